@@ -1,0 +1,68 @@
+"""One vocabulary for float64 and mpmath, so that each algorithm is written once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from attention_claims.contract import Array, Oracle, Real
+from attention_claims.contract.numbers import as_mpf, precision
+
+MAX_WIDTH = 4096
+MAX_PRECISE_WIDTH = 512
+
+
+@contextmanager
+def working_precision(oracle: Oracle, d: int | None) -> Iterator[int]:
+    """Check a learner's first arguments, work at the oracle's precision, and yield the width."""
+    if not all(hasattr(oracle, name) for name in ("d", "digits", "tolerance")):
+        raise TypeError("a learner needs an oracle: wrap your function in attention_claims.Oracle")
+    if d is not None and d != oracle.d:
+        raise ValueError(f"d is {d}, but the oracle's tokens have width {oracle.d}")
+    limit = MAX_WIDTH if oracle.digits is None else MAX_PRECISE_WIDTH
+    if oracle.d > limit:
+        raise ValueError(f"d is {oracle.d:,}; at this precision the limit is {limit:,}")
+    with precision(oracle.digits):
+        yield oracle.d
+
+
+def cast(oracle: Oracle, values: Any) -> Any:
+    """An array or a number, in the oracle's number type."""
+    array = np.asarray(values, dtype=np.float64) if oracle.digits is None else as_mpf(values)
+    return array[()]
+
+
+def rounding_unit(oracle: Oracle) -> Real:
+    """The relative size of one rounding error in the oracle's answers."""
+    return 2.0**-52 if oracle.digits is None else mpmath.mpf(10) ** -oracle.digits
+
+
+def _elementwise(machine: Callable[[Any], Any], precise: Any) -> Callable[[Any], Any]:
+    each = np.frompyfunc(precise, 1, 1)
+    return lambda x: each(x) if np.asarray(x).dtype == object else machine(x)
+
+
+exp = _elementwise(np.exp, mpmath.exp)
+log = _elementwise(np.log, mpmath.log)
+sqrt = _elementwise(np.sqrt, mpmath.sqrt)
+
+
+def sigmoid(t: Any) -> Any:
+    return 1 / (1 + exp(-t))
+
+
+def logit(p: Any) -> Any:
+    return log(p / (1 - p))
+
+
+def norm(x: Array) -> Real:
+    """The Euclidean or Frobenius norm, safe from overflow and underflow."""
+    top = abs(x).max()
+    return top * sqrt(((x / top) ** 2).sum()) if top else top
+
+
+def short(x: Real) -> str:
+    """Two digits of a number of any size, for a message."""
+    return str(mpmath.nstr(mpmath.mpf(x), 2))

@@ -1,0 +1,122 @@
+"""The convex program of A's Theorem 5.1: minimise ‖W‖_* subject to a_kᵀ W b_k = t_k."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from attention_claims.contract import Array, NotConverged, NotIdentifiable
+from attention_claims.contract.numbers import real_array
+
+MAX_MEASUREMENTS = 16_384
+"""The m × m Gram matrix then takes 2 GiB."""
+
+MAX_WIDTH = 2048
+MAX_ITERATIONS = 5000
+TOLERANCE = 1e-10
+"""The relative step at which the iteration stops."""
+
+CONSISTENCY = 1e-7
+"""A larger relative misfit of the least-norm solution is no rounding error."""
+
+MEMORY = 16
+"""How many past steps Anderson's extrapolation combines."""
+
+
+def min_nuclear_norm(a: Any, b: Any, t: Any) -> Array:
+    """The W of least nuclear norm with `a[k] @ W @ b[k] == t[k]`, in float64.
+
+    Douglas–Rachford splitting: alternate the projection onto the constraints with the shrinking
+    of singular values. The m × d² matrix of the constraints is never built.
+
+    Raises:
+        NotIdentifiable: no matrix meets the constraints.
+        NotConverged: the iteration did not settle.
+    """
+    a, b, t = _unit_constraints(a, b, t)
+    size = abs(t).max()
+    if size == 0:
+        return np.zeros((a.shape[1], b.shape[1]))
+    t = t / size
+    project, independent = _projection(a, b, t)
+
+    # Projecting twice wins back the digits that the Gram matrix costs.
+    least_norm = project(project(np.zeros((a.shape[1], b.shape[1]))))
+    if abs(_measure(a, b, least_norm) - t).max() > CONSISTENCY:
+        raise NotIdentifiable("the measurements contradict each other: no matrix fits them all")
+    if independent == least_norm.size:
+        return np.asarray(size * least_norm)
+
+    # Any threshold converges. This one took the fewest steps on Gaussian measurements.
+    threshold = 0.4 * np.linalg.norm(least_norm, 2)
+
+    def step(Z: Array) -> Array:
+        X = project(Z)
+        U, s, Vt = np.linalg.svd(2 * X - Z, full_matrices=False)
+        return np.asarray((U * np.maximum(s - threshold, 0)) @ Vt - X)
+
+    return np.asarray(size * project(project(_fixed_point(step, least_norm))))
+
+
+def _measure(a: Array, b: Array, W: Array) -> Array:
+    return np.asarray(np.einsum("kj,kj->k", a @ W, b))
+
+
+def _projection(a: Array, b: Array, t: Array) -> tuple[Callable[[Array], Array], int]:
+    """The projection onto the constraints, and how many of them are independent."""
+    gram = a @ a.T  # ⟨a_k b_kᵀ, a_l b_lᵀ⟩ = (a_k·a_l)(b_k·b_l)
+    for start in range(0, len(t), 512):
+        gram[start : start + 512] *= b[start : start + 512] @ b.T
+    # Pivoting drops dependent constraints, of which there are some once m > d².
+    factor, order, rank, _ = lapack.dpstrf(gram.T, tol=1e-12, overwrite_a=True)
+    rank = min(rank, a.shape[1] * b.shape[1])
+    keep = order[:rank] - 1
+    a, b, t, R = a[keep], b[keep], t[keep], np.asfortranarray(factor[:rank, :rank])
+
+    def project(Z: Array) -> Array:
+        weights = blas.dtrsv(R, blas.dtrsv(R, t - _measure(a, b, Z), trans=1))
+        return np.asarray(Z + a.T @ (weights[:, None] * b))
+
+    return project, rank
+
+
+def _fixed_point(step: Callable[[Array], Array], Z: Array) -> Array:
+    """Iterate Z ← Z + step(Z) to rest, extrapolating from the last steps (Anderson's method)."""
+    moves, changes = np.zeros((2, MEMORY, Z.size))
+    g = step(Z)
+    for iteration in range(MAX_ITERATIONS):
+        length = np.linalg.norm(g)
+        if length <= TOLERANCE * np.linalg.norm(Z):
+            return Z
+        normal = changes @ changes.T
+        normal += np.eye(MEMORY) * (1e-10 * np.trace(normal) + 1e-8 * length**2)
+        mix = np.linalg.solve(normal, changes @ g.ravel())
+        new_Z = Z + g - (mix @ moves).reshape(Z.shape)
+        new_g = step(new_Z)
+        if np.linalg.norm(new_g) > length:  # the plain step never lengthens, so fall back on it
+            new_Z = Z + g
+            new_g = step(new_Z)
+        moves[iteration % MEMORY] = (new_Z + new_g - Z - g).ravel()
+        changes[iteration % MEMORY] = (new_g - g).ravel()
+        Z, g = new_Z, new_g
+    raise NotConverged(f"the nuclear-norm solver did not settle in {MAX_ITERATIONS} iterations")
+
+
+def _unit_constraints(a: Any, b: Any, t: Any) -> tuple[Array, Array, Array]:
+    """The same constraints, checked, with every row of a and b scaled to length 1."""
+    a, b, t = (real_array(x, name).astype(float) for x, name in ((a, "a"), (b, "b"), (t, "t")))
+    if (a.ndim, b.ndim, t.ndim) != (2, 2, 1) or not len(a) == len(b) == len(t):
+        raise ValueError(
+            f"a, b and t must have shapes (m, d), (m, d) and (m,), not {a.shape}, {b.shape} and "
+            f"{t.shape}"
+        )
+    if a.size == 0 or b.size == 0:
+        raise ValueError("a and b are empty: there must be at least one measurement")
+    if len(t) > MAX_MEASUREMENTS or max(a.shape[1], b.shape[1]) > MAX_WIDTH:
+        raise ValueError(
+            f"a has shape {a.shape} and b {b.shape}; the limits are {MAX_MEASUREMENTS:,} "
+            f"measurements and width {MAX_WIDTH:,}"
+        )
+    length_a, length_b = (np.where(x.any(axis=1), np.hypot.reduce(abs(x), 1), 1) for x in (a, b))
+    return a / length_a[:, None], b / length_b[:, None], t / length_a / length_b

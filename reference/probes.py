@@ -1,0 +1,64 @@
+"""The idea that the learners share: the query [q + u; q] yields the score uᵀWq (A, eq. 1)."""
+
+import mpmath
+import numpy as np
+
+from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost, Real
+from attention_claims.contract.numbers import positive_number
+
+from .arithmetic import cast, logit, rounding_unit
+
+BATCH_NUMBERS = 2**21
+"""The most numbers in one batch of probes: 16 MiB of float64."""
+
+
+def read_values(oracle: Oracle) -> Array:
+    """v, from the d one-token queries f([e_i]) = v_i."""
+    v: Array = oracle(np.eye(oracle.d)[:, None, :])
+    if abs(v).max() <= oracle.tolerance:
+        raise NotIdentifiable(
+            "v = 0, as far as the answers show: the output is then 0 for every W"
+        )
+    return v
+
+
+def ask_probes(oracle: Oracle, U: Array, Q: Array) -> Array:
+    """The answers to [q + u; q], for each row u of U and the same row q of Q."""
+    U, Q = np.broadcast_arrays(U, Q)
+    step = max(1, BATCH_NUMBERS // (2 * oracle.d))
+    batches = [slice(start, start + step) for start in range(0, len(U), step)]
+    return np.concatenate([oracle(np.stack([Q[k] + U[k], Q[k]], axis=1)) for k in batches])
+
+
+def read_scores(oracle: Oracle, U: Array, Q: Array, v: Array) -> Array:
+    """uᵀWq for each probe, by inverting y = q·v + σ(uᵀWq)(u·v)."""
+    y, base, gain = ask_probes(oracle, U, Q), Q @ v, U @ v
+    if (gain == 0).any():
+        raise PrecisionLost("a probe is orthogonal to v, so its answer holds no score")
+    alpha = (y - base) / gain
+
+    # An error δ in α becomes δ/(α(1 − α)) in the score. Stop once half of the digits are gone.
+    delta = ((abs(base) + abs(gain)) * rounding_unit(oracle) + oracle.tolerance) / abs(gain)
+    slope = alpha * (1 - alpha)
+    if not ((slope > 0) & (slope**2 > delta)).all():
+        raise PrecisionLost(
+            "an attention weight is too near 0 or 1 to invert at this precision: pass a "
+            "norm_bound ≥ ‖W‖_F, use finer answers, or check that the function is one head"
+        )
+    scores: Array = logit(alpha)
+    return scores
+
+
+def probe_lengths(oracle: Oracle, norm_bound: Real | None, reach: float) -> tuple[Real, Real]:
+    """Factors for u and q with a product near reach/norm_bound; (1, 1) without a bound.
+
+    They are powers of two, so scaling is exact. u is never the shorter one: the signal u·v must
+    not drown in the rounding of q·v.
+    """
+    exponent = 0
+    if norm_bound is not None:
+        bound = positive_number(norm_bound, "norm_bound")
+        if not 1e-100 <= bound <= 1e100:
+            raise ValueError(f"norm_bound must be between 1e-100 and 1e100, not {norm_bound}")
+        exponent = round(float(mpmath.log(reach / bound, 2)))
+    return cast(oracle, 2.0 ** max(exponent, 0)), cast(oracle, 2.0 ** min(exponent, 0))

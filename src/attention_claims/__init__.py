@@ -1,0 +1,27 @@
+"""Two papers on learning softmax attention from queries, as checks that you can run."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from attention_claims.contract import NotConverged, NotIdentifiable, Oracle, PrecisionLost
+
+__all__ = ["NotConverged", "NotIdentifiable", "Oracle", "PrecisionLost"]
+
+# The pytest plugin loads this package in every pytest run, so NumPy must wait until it is needed.
+_HOMES = {
+    "NotConverged": "contract",
+    "NotIdentifiable": "contract",
+    "Oracle": "contract",
+    "PrecisionLost": "contract",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

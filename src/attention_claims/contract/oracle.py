@@ -1,0 +1,117 @@
+"""The black box that a learner queries."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from attention_claims.contract.errors import PrecisionLost
+from attention_claims.contract.numbers import (
+    as_mpf,
+    precision,
+    real_array,
+    real_number,
+    whole_number,
+)
+from attention_claims.contract.types import Array, Real
+
+MAX_WIDTH = 16_384
+MAX_DIGITS = 10_000
+
+
+class Oracle:
+    """Wraps a batch function, (B, N, d) → (B,), checking and counting every query.
+
+    Args:
+        fn: Gets float64 arrays or, if `digits` is set, object arrays of `mpmath.mpf` with
+            mpmath's precision set for the call.
+        d: The width of a token.
+        digits: The decimal digits that `fn` works to. `None` means float64.
+        tolerance: How far `fn`'s answers may be from the truth, beyond rounding. This describes
+            `fn` to the learner; it adds no noise.
+    """
+
+    def __init__(
+        self, fn: Callable[[Array], Any], d: int, *, digits: int | None = None, tolerance: Real = 0
+    ) -> None:
+        if not callable(fn):
+            raise TypeError(f"fn must be a function of a batch, not {type(fn).__name__}")
+        self._fn = fn
+        self._d = whole_number(d, "d", 1, MAX_WIDTH)
+        self._digits = None if digits is None else whole_number(digits, "digits", 1, MAX_DIGITS)
+        self._tolerance = real_number(tolerance, "tolerance")
+        if self._tolerance < 0:
+            raise ValueError(f"tolerance must not be negative, but is {tolerance}")
+        self._queries = 0
+
+    @property
+    def d(self) -> int:
+        """The width of a token."""
+        return self._d
+
+    @property
+    def digits(self) -> int | None:
+        """The decimal digits of the answers, or `None` for float64."""
+        return self._digits
+
+    @property
+    def tolerance(self) -> Real:
+        """The deliberate noise τ; 0 if the answers are only rounded."""
+        return self._tolerance
+
+    @property
+    def queries(self) -> int:
+        """The sequences answered so far. A batch of B counts as B."""
+        return self._queries
+
+    def __call__(self, X: Any) -> Any:
+        """Answer an (N, d) query with a number, or a (B, N, d) batch with B numbers."""
+        with precision(self._digits):
+            tokens = self._checked_query(X)
+            batch = tokens if tokens.ndim == 3 else tokens[None]
+            answers = self._checked_answers(self._fn(self._admit(batch)), len(batch))
+        self._queries += len(batch)
+        return answers if tokens.ndim == 3 else answers.item()
+
+    def __repr__(self) -> str:
+        return (
+            f"Oracle(d={self._d}, digits={self._digits}, tolerance={self._tolerance}, "
+            f"queries={self._queries})"
+        )
+
+    def _checked_query(self, X: Any) -> Array:
+        tokens = real_array(X, "the query")
+        if tokens.size == 0:
+            raise ValueError(f"the query is empty: its shape is {tokens.shape}")
+        if tokens.ndim not in (2, 3) or tokens.shape[-1] != self._d:
+            raise ValueError(
+                f"the query has shape {tokens.shape}; expected (N, {self._d}) or (B, N, {self._d})"
+            )
+        if self._digits is None and tokens.dtype == object:
+            return real_array(tokens.astype(np.float64), "the query, rounded to float64,")
+        return tokens
+
+    def _admit(self, batch: Array) -> Array:
+        """The batch as `fn` is to see it. Subclasses enforce their limits here."""
+        return batch if self._digits is None else as_mpf(batch)
+
+    def _checked_answers(self, raw: Any, count: int) -> Array:
+        answers = real_array(raw, "the oracle function's answer")
+        if answers.shape != (count,):
+            raise ValueError(
+                f"the oracle function returned shape {answers.shape} for a batch of {count}; "
+                f"expected ({count},)"
+            )
+        self._require_promised_digits(np.asarray(raw))
+        return answers.astype(np.float64, copy=False) if self._digits is None else as_mpf(answers)
+
+    def _require_promised_digits(self, answers: Array) -> None:
+        if answers.dtype.kind != "f" or self._tolerance > 0:
+            return
+        promised = np.finfo(np.float64).precision if self._digits is None else self._digits
+        # Whole numbers, such as labels, are exact in any type.
+        if np.finfo(answers.dtype).precision < promised and (answers % 1).any():
+            raise PrecisionLost(
+                f"the oracle function returned {answers.dtype}, which has fewer than {promised} "
+                "digits: compute in a finer type, or give the Oracle a tolerance"
+            )
