@@ -16,9 +16,7 @@ def read_values(oracle: Oracle) -> Array:
     """v, from the d one-token queries f([e_i]) = v_i."""
     v: Array = oracle(np.eye(oracle.d)[:, None, :])
     if abs(v).max() <= oracle.tolerance:
-        raise NotIdentifiable(
-            "v = 0, as far as the answers show: the output is then 0 for every W"
-        )
+        raise NotIdentifiable("v = 0, as far as the answers show: the output is then 0 for every W")
     return v
 
 

@@ -1,0 +1,1 @@
+"""Results about several heads, from papers A and B."""

@@ -1,0 +1,1 @@
+"""Results about one head, from paper A."""

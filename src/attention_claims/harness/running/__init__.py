@@ -1,0 +1,1 @@
+"""Running an implementation, in a process of its own, and checking the form of its results."""

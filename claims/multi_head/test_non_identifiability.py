@@ -1,0 +1,108 @@
+"""Several heads are not determined by the function that they compute.
+
+Statement
+    For H ≥ 2, the heads (W, λ_h·b) compute one function for every λ on the simplex.
+Assumptions
+    All heads share one W.
+Source
+    Paper A (v1), Proposition 7.1.
+Checked
+    Proved for every length and width. One learner gets identical transcripts from two such
+    models. Witnesses mark the limits of the statement.
+"""
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+
+from attention_claims.harness import definition
+from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
+from attention_claims.harness.models import Attention
+from attention_claims.harness.symbolic import column, symbols
+
+CLAIM = Claim(
+    id="multi-head-non-identifiability",
+    statement="Heads that share W compute the same function however they split their total v.",
+    source="A Prop 7.1",
+    origin=Origin.STATED,
+    position=90,
+    settings={
+        "d": Setting(3, 1, 32, "the width of a token"),
+        "heads": Setting(3, 2, 32, "H; the proposition needs H ≥ 2"),
+    },
+    findings={
+        "limits-of-the-statement": "v1 words the proposition for any model, but it holds only as "
+        "a claim that such models exist. At H = 1 it would contradict Theorem 4.1, and by paper B "
+        "merging and permuting heads are the only ambiguities.",
+    },
+)
+
+
+def split_model(draw, W, b, heads):
+    """The heads (W, λ_h·b), for a random λ in 1024ths, so that the parts sum to b exactly."""
+    shares = draw.rng.multinomial(1024, draw.rng.dirichlet(np.ones(heads))) / 1024
+    return Attention.of((W, share * b) for share in shares)
+
+
+def on_grid(v):
+    return np.round(v * 2**20) / 2**20
+
+
+@check(Evidence.SYMBOLIC)
+def test_one_function_for_every_split(expect):
+    """Two heads with the same weights p merge, for any N and d. Repeating that merges any H."""
+    N, d = sympy.symbols("N d", integer=True, positive=True)
+    X, p, b = sympy.MatrixSymbol("X", N, d), column("p", N), column("b", d)
+    first, second = symbols("lambda", 2)
+    apart = p.T * X * (first * b) + p.T * X * (second * b)
+    expect.identity("residue", apart, p.T * X * ((first + second) * b))
+
+
+@check(Evidence.SYMBOLIC)
+@pytest.mark.parametrize("heads", [2, 3])
+def test_on_the_definition(expect, heads):
+    """The whole definition, run on symbols at N = d = 2, agrees."""
+    X, W, b = symbols("x", 2, 2), symbols("W", 2, 2), symbols("b", 2)
+    shares = [*symbols("lambda", heads - 1)]
+    shares.append(1 - sum(shares))
+    split = definition.attention(X, [(W, b * share) for share in shares], sympy.exp)
+    expect.identity("residue", split, definition.attention(X, [(W, b)], sympy.exp))
+
+
+@check(Evidence.WITNESS, judges="learn_single_head", reference_only=True, headline="differences")
+def test_identical_transcripts(impl, expect, draw, settings):
+    """One learner asks two different models the same queries and gets the same 40-digit answers."""
+    W, b = draw.matrix(settings.d), on_grid(draw.vector(settings.d))
+    first = split_model(draw, W, b, settings.heads)
+    second = Attention.of((W, b * (h == 0)) for h in range(settings.heads))
+    first = Attention(first.W, first.v[np.argsort(abs(first.v).sum(axis=1))])  # least share first
+    expect.at_least(
+        "distance between the models", abs(first.v - second.v).max() / abs(b).max(), 0.5
+    )
+
+    transcripts = []
+    for model in (first, second):
+        instance = draw.instance("learn_single_head", model, "a split", digits=40, norm_bound=2.0)
+        run = impl.run(instance, keep_transcript=True)
+        impl.spends(run, settings.d + settings.d**2)
+        transcripts.append(
+            np.concatenate([part.ravel() for pair in run.transcript for part in pair])
+        )
+    expect.equal("differences", int((transcripts[0] != transcripts[1]).sum()), 0)
+
+
+@check(Evidence.WITNESS)
+def test_limits_of_the_statement(expect):
+    """One head has no split to vary, and with two different W the split changes the function."""
+    X = np.array([[1.0], [2.0]])
+
+    def gap(first, second):
+        with mpmath.workdps(50):
+            return abs(Attention.of(first).by_definition(X) - Attention.of(second).by_definition(X))
+
+    # The gaps are about 0.1, and are worked out to 50 digits.
+    expect.at_least("gap when one head's v changes", gap([([[1]], [1])], [([[1]], [0.5])]), 0.01)
+    expect.at_least("gap when one head's W changes", gap([([[1]], [1])], [([[2]], [1])]), 0.01)
+    even, uneven = ([([[1]], [share]), ([[-1]], [1 - share])] for share in (0.5, 0.25))
+    expect.at_least("gap when different W trade v", gap(even, uneven), 0.01)

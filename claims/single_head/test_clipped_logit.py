@@ -1,0 +1,165 @@
+"""The clipped logit is Lipschitz with constant 5.
+
+Statement
+    Let c = σ(−½). For α in [c, 1 − c] and every real α̂,
+    |logit(clip(α̂, c, 1 − c)) − logit(α)| ≤ 5·|α̂ − α|.
+Assumptions
+    None.
+Source
+    Paper A, Lemma 6.1 in v1 and Lemma A.1 in v2.
+Checked
+    Proved: clipping moves no point away from α, and logit′ is below the constant on the whole
+    interval. The mean value theorem joins the two. Also proved: the sharp constant, and that the
+    clip is needed. `clipped_logit` is tested against its definition and against the bound.
+"""
+
+import math
+
+import mpmath
+import pytest
+import sympy
+from flint import arb, ctx
+from hypothesis import strategies as st
+
+from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
+from attention_claims.harness.direct import clipped_logit_call
+from attention_claims.harness.distance import ten_to
+from attention_claims.harness.outcomes import Undecided
+from attention_claims.harness.symbolic import sigmoid
+
+CLAIM = Claim(
+    id="clipped-logit",
+    statement="Clipped to [σ(−½), σ(½)], the logit is Lipschitz with constant 5.",
+    source="A Lemma 6.1",
+    origin=Origin.STATED,
+    position=60,
+    settings={"lipschitz": Setting(5.0, 0.001, 1e6, "the constant to prove")},
+    findings={
+        "sharp-constant": "The constant 5 can be lowered to 2 + 2cosh(½), and no further.",
+    },
+)
+
+FUNCTION = "clipped_logit"
+C = 1 / (1 + math.exp(0.5))
+
+# α is rounded to 1e-16 and the slope is 4, so even plain log(p/(1 − p)) breaks the bound for
+# neighbouring floats. This allows a few such roundings.
+ULPS = 2e-15
+
+
+def logit(p):
+    return (p / (1 - p)).log()
+
+
+def secant_slope(alpha, estimate):
+    """An enclosure of |logit(α̂) − logit(α)| / |α̂ − α|."""
+    return abs(logit(arb(estimate)) - logit(arb(alpha))) / abs(arb(estimate) - arb(alpha))
+
+
+@check(Evidence.INTERVAL, headline="largest slope")
+def test_slope_is_below_the_constant(expect, settings):
+    """logit′ = 1/(p(1 − p)) is below the constant at every point of [c, 1 − c]."""
+    constant = arb(settings.lipschitz)
+    with ctx.workprec(200):
+        c = 1 / (1 + arb(0.5).exp())
+        # If the constant is too low, points just inside the interval show it.
+        for width in (1e-4, 1e-9, 1e-18):
+            alpha, estimate = (c + width).mid(), (c + 2 * width).mid()
+            if (slope := secant_slope(alpha, estimate)) > constant:
+                pair = f"α = {alpha.str(22, radius=False)}, α̂ = {estimate.str(22, radius=False)}"
+                with expect.about(f"counterexample: {pair}"):
+                    expect.at_most("slope between the two", slope, constant)
+
+        pieces, largest = [(c.lower(), (1 - c).upper())], arb(0)
+        while pieces:
+            low, high = pieces.pop()
+            p = low.union(high)
+            slope = 1 / (p * (1 - p))
+            if slope < constant and high - low < 2**-12:  # narrow, so that the figure is tight
+                largest = largest.max(slope.upper())
+            elif high - low < 2**-100:
+                raise Undecided("the constant is too near the sharp one to decide")
+            else:
+                middle = ((low + high) / 2).mid()
+                pieces += [(low, middle), (middle, high)]
+        expect.below("largest slope", largest, constant)
+
+
+@check(Evidence.SYMBOLIC)
+def test_clipping_moves_no_point_away(expect):
+    """A point that is a distance s outside the interval ends up s nearer to α."""
+    edge, (s, t) = sympy.Symbol("edge", real=True), sympy.symbols("s t", nonnegative=True)
+    for outward in (-1, 1):
+        estimate, alpha = edge + outward * s, edge - outward * t
+        expect.identity("residue", abs(estimate - alpha), abs(edge - alpha) + s)
+
+
+@check(Evidence.SYMBOLIC)
+def test_sharp_constant(expect):
+    """logit′ grows with |p − ½|, and reaches 2 + 2cosh(½) at both ends of the interval."""
+    p, half = sympy.Symbol("p", positive=True), sympy.Rational(1, 2)
+    slope = sympy.log(p / (1 - p)).diff(p)
+    expect.identity("residue of logit′", slope, 1 / (p * (1 - p)))
+    expect.identity("residue of its growth", slope, 4 / (1 - 4 * (p - half) ** 2))
+    sharp = (2 + 2 * sympy.cosh(half)).rewrite(sympy.exp)
+    for end in (sigmoid(-half), 1 - sigmoid(-half)):
+        expect.identity("residue at the ends", slope.subs(p, end), sharp)
+    expect.note("sharp constant", float(sharp))
+
+
+@check(Evidence.WITNESS)
+def test_four_and_a_quarter_fails(expect):
+    """Between α = 0.3776 and α̂ = 0.3777, both inside the interval, the slope is above 4.25."""
+    expect.below("c", 1 / (1 + arb(0.5).exp()), 0.3776)
+    expect.below("4.25 over the slope", 4.25 / secant_slope(0.3776, 0.3777), 1)
+
+
+@check(Evidence.WITNESS)
+def test_no_constant_without_the_clip(expect):
+    """For any L > 0, α = ½ and α̂ = σ(L) are less than ½ apart, but their logits are L apart."""
+    L = sympy.Symbol("L", positive=True)
+    estimate = sigmoid(L)
+    expect.identity("residue of the odds", estimate / (1 - estimate), sympy.exp(L))
+    expect.equal("α̂ is below 1", sympy.together(1 - estimate).is_positive is True, True)
+
+
+POINTS = {
+    "inside": (0.38, 0.45, 0.5, 0.5 + 1e-9, 0.62),
+    "at-the-ends": (C, math.nextafter(C, 0), math.nextafter(C, 1), 1 - C),
+    "clipped": (1e-300, 0.1, 0.377, 0.623, 0.99),
+    "no-probability": (0.0, 1.0, -0.2, 1.5, -1e300, 1e300),
+}
+
+
+@check(Evidence.PROPERTY, judges=FUNCTION, headline="error")
+@pytest.mark.parametrize("where", POINTS)
+def test_matches_the_definition(impl, where):
+    """`clipped_logit` is logit(clip(α)), for any real α."""
+    for alpha in POINTS[where]:
+        impl.solve(clipped_logit_call(alpha, where), {"error": ULPS})
+
+
+@check(Evidence.PRECISION, judges=FUNCTION, precise=True)
+@pytest.mark.parametrize("digits", [30, 300])
+def test_follows_the_precision(impl, digits):
+    """On `mpf` input both the logit and the ends of the interval have the working precision."""
+    for sevenths in (-1, 1, 3, 4, 6):
+        with mpmath.workdps(digits):
+            alpha = mpmath.mpf(sevenths) / 7
+        impl.solve(clipped_logit_call(alpha, "a fraction", digits), {"error": ten_to(2 - digits)})
+
+
+@check(Evidence.PROPERTY, judges=FUNCTION)
+def test_search_for_a_steep_pair(impl, expect, search, settings):
+    """Hypothesis finds no α and α̂, near or far, at which `clipped_logit` breaks the bound."""
+    inside = st.floats(math.nextafter(C, 1), math.nextafter(1 - C, 0))
+    gaps = st.floats(-1e-3, 1e-3) | st.floats(-1, 1) | st.floats(-1e300, 1e300)
+
+    @search(st.tuples(inside, gaps))
+    def keeps_the_bound(example):
+        alpha, estimate = example[0], sum(example)
+        found = impl.run(clipped_logit_call(estimate, "found by search")).result
+        with expect.about(f"counterexample: α = {alpha!r}, α̂ = {estimate!r}"):
+            gap = abs(found - clipped_logit_call(alpha, "the truth").expected)
+            allowed = settings.lipschitz * mpmath.mpf(abs(estimate - alpha)) + ULPS
+            expect.at_most("gap between the logits", gap, allowed)

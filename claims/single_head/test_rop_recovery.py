@@ -1,0 +1,158 @@
+"""A low-rank matrix can be recovered from random rank-one projections.
+
+Statement
+    For m ≥ C·r·2d pairs of standard Gaussian vectors (a_k, b_k), with probability 1 − exp(−Ω(m))
+    the map W ↦ (a_kᵀ W b_k) is restricted uniformly bounded (RUB), and minimising the nuclear
+    norm subject to those values returns every W of rank ≤ r.
+    RUB of order r: mean_k |a_kᵀ M b_k| / ‖M‖_F lies in [C1, C2] for every M of rank ≤ r. Order kr
+    with C2/C1 < √k suffices. That form is recalled from Cai and Zhang, not checked against them.
+Assumptions
+    Gaussian measurements. We add m < d², since linear algebra alone succeeds from there on.
+Source
+    Paper A (v1), Theorem 5.1, which restates Cai and Zhang (2015).
+Checked
+    A search for extreme RUB ratios, which could refute RUB and can never prove it; the success
+    rate; a dual certificate for one instance; agreement with cvxpy.
+    The paper gives no C, so no rate can refute it. The pass rule is ours: at C = 4, as many
+    successes as a 99% rate all but surely gives. Its false-alarm rate and power are recorded.
+"""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import sympy
+
+from attention_claims.harness import sensing
+from attention_claims.harness.claim import Claim, Evidence, Origin, check
+from attention_claims.harness.direct import sensing_call
+from attention_claims.harness.distance import relative_error
+from attention_claims.harness.outcomes import Undecided
+from attention_claims.harness.rates import clopper_pearson
+
+from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, objection
+
+CLAIM = Claim(
+    id="rop-recovery",
+    statement="Least nuclear norm recovers a rank-r matrix from C·r·2d Gaussian rank-one values.",
+    source="A Thm 5.1",
+    origin=Origin.STATED,
+    position=40,
+    settings=SETTINGS,
+    findings={
+        "success-rate-against-c": "The paper leaves C open. At the sizes that we measured, "
+        "recovery goes from failing to succeeding between C = 1.5 and C = 3.5.",
+    },
+    objection=objection,
+)
+
+SOLVER = "min_nuclear_norm"
+
+
+@check(Evidence.SYMBOLIC)
+def test_expected_ratio(expect):
+    """For Gaussian g, E|g| = √(2/π). So the ratio's mean is 2/π at rank 1, and at most √(2/π)."""
+    # Given b, aᵀMb is Gaussian with deviation ‖Mb‖. At rank 1 that is |g|·‖M‖_F, and at any rank
+    # E‖Mb‖ ≤ ‖M‖_F by Jensen's inequality.
+    g = sympy.Symbol("g", positive=True)
+    density = sympy.exp(-(g**2) / 2) / sympy.sqrt(2 * sympy.pi)
+    primitive = -2 * density
+    expect.identity("residue of the primitive", primitive.diff(g), 2 * g * density)
+    mean = primitive.subs(g, sympy.oo) - primitive.subs(g, 0)
+    expect.identity("residue of the mean", mean**2, 2 / sympy.pi)
+
+
+@check(Evidence.PROPERTY)
+def test_rub_ratios_close_in(expect, draw, effort):
+    """The extreme ratios that a search finds close in as m grows, until C2/C1 < √2 at order 2."""
+    d, order, spreads = 8, 2, []
+    for m in (64, 512, 8192):
+        a, b = draw.normal(2, m, d)
+        low, high = sensing.rub_extremes(a, b, order, draw.rng, starts=effort(1, 2, 10))
+        expect.row("RUB ratios", m=m, lowest=low, highest=high)
+        spreads.append(high / low)
+    for wider, narrower in pairwise(spreads):
+        expect.below("C2/C1, relative to the previous m", narrower / wider, 1)
+    expect.below("C2/C1 at the largest m", spreads[-1], math.sqrt(2))
+    # An extreme strays about √(2·order·d/m) = 0.06 from the mean; this allows 0.1.
+    expect.at_least("lowest ratio", low, 2 / math.pi - 0.1)
+    expect.at_most("highest ratio", high, math.sqrt(2 / math.pi) + 0.1)
+
+
+@check(Evidence.STATISTICAL, judges=SOLVER, headline="successes")
+@pytest.mark.parametrize("rank", ["rank-1", "full-rank-bound"])
+def test_success_rate(impl, draw, effort, settings, rank):
+    """With C·r·2d < d² measurements, the program returns W (our pass rule)."""
+    r = 1 if rank == "rank-1" else settings.rank
+    d, m = settings.d, measurements(settings, r)
+    calls = (sensing_call(draw, draw.matrix(d, rank=r), m) for _ in range(effort(8, 16, 100)))
+    impl.succeeds(calls, accuracy(impl), rate=RATE)
+
+
+@check(Evidence.STATISTICAL, judges=SOLVER, reference_only=True)
+def test_success_rate_against_c(impl, expect, draw, effort):
+    """Success rises with C: the 95% intervals at C = 1.5 and C = 3.5 do not overlap."""
+    trials = effort(12, 20, 50)
+    for d, r in effort([(16, 1)], [(16, 1), (16, 2)], [(16, 1), (16, 2), (32, 2), (32, 4)]):
+        intervals = []
+        for C in effort((1.5, 3.5), (1.5, 2, 2.5, 3, 3.5), np.arange(1.5, 3.6, 0.25)):
+            m = round(C * r * 2 * d)
+            expect.below("m/d²", m / d**2, 1)
+            calls = (sensing_call(draw, draw.matrix(d, rank=r), m) for _ in range(trials))
+            endings = impl.tally(calls, accuracy(impl))
+            expect.equal("crashes", endings["crashed"], 0)
+            low, high = clopper_pearson(endings["solved"], trials)
+            counts = {"trials": trials, "solved": endings["solved"], "gave_up": endings["refused"]}
+            expect.row("success by C", d=d, r=r, C=float(C), **counts, low=low, high=high)
+            intervals.append((low, high))
+        expect.below("upper limit at C = 1.5", intervals[0][1], intervals[-1][0])
+
+
+@check(Evidence.WITNESS, judges=SOLVER)
+def test_dual_certificate(impl, expect, draw):
+    """A dual certificate, verified in float64, shows that W is one instance's only solution."""
+    d, r, m = 9, 1, 72
+    for _ in range(10):  # the theorem allows a rare instance that has no certificate
+        call = sensing_call(draw, draw.matrix(d, rank=r), m, "a certified instance")
+        found = sensing.dual_certificate(call.arguments["a"], call.arguments["b"], call.expected, r)
+        if found.off_tangent < 0.9:
+            break
+    else:
+        raise Undecided("none of 10 instances had a clear certificate")
+    # These margins are millions of times the rounding in the figures that they bound.
+    expect.at_most("misfit on the tangent space", found.on_tangent, 1e-6)
+    expect.below("spectral norm off it", found.off_tangent, 1)
+    expect.at_least("injectivity on it", found.injectivity, 1e-3)
+    impl.solve(call, accuracy(impl))
+
+
+@check(Evidence.PROPERTY, judges=SOLVER)
+def test_agrees_with_cvxpy(impl, expect, draw):
+    """The result is feasible and as small as cvxpy's, also where the solution is not W."""
+    tolerance = max(accuracy(impl), 1e-6)  # cvxpy is asked for 1e-9
+    for rank, m in ((6, 1), (6, 12), (3, 20), (1, 33)):
+        call = sensing_call(draw, draw.matrix(6, rank=rank), m)
+        a, b, t = call.arguments.values()
+        theirs = sensing.solve_with_cvxpy(a, b, t)
+        run = impl.run(replace(call, label="solved by cvxpy", expected=theirs))
+        if run.refusal == "NotConverged" and rank > 1:
+            expect.row("gave up, outside the theorem", rank=rank, m=m)
+            continue
+        expect.at_most("misfit", relative_error(sensing.measure(a, b, run.result), t), tolerance)
+        ratio = sensing.nuclear_norm(run.result) / sensing.nuclear_norm(theirs)
+        expect.at_most("gap to cvxpy's nuclear norm", abs(ratio - 1), tolerance)
+    # Near its minimum the norm is flat, so the minimisers agree only to a square root.
+    expect.at_most("distance to cvxpy's W", run.error, math.sqrt(tolerance))
+
+
+@check(Evidence.PROPERTY, judges=SOLVER)
+def test_degenerate_programs(impl, draw):
+    """W = 0, d = 1, and more measurements than entries, where the Gram matrix is singular."""
+    for label, W, m in (
+        ("W = 0", np.zeros((4, 4)), 10),
+        ("d = 1", draw.matrix(1), 3),
+        ("m > d²", draw.matrix(4), 40),
+    ):
+        impl.solve(sensing_call(draw, W, m, label), accuracy(impl))

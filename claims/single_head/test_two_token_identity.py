@@ -1,0 +1,134 @@
+"""The two-token identity, on which almost every learner rests.
+
+Statement
+    A head computes f(X) = softmax(X W x_N) · (X v). Then f([x]) = x·v, and
+    f([q + u; q]) = q·v + σ(uᵀWq)(u·v).
+Assumptions
+    None.
+Source
+    Paper A, equation (1) and the lines around it.
+Checked
+    The identity is proved for every d, on the harness's definition of the model. The oracles are
+    tied to that definition by tests. `attention` is tested against it too.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import strategies as st
+
+from attention_claims.harness import definition, strategies
+from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
+from attention_claims.harness.direct import attention_call
+from attention_claims.harness.distance import RELATIVE, errors, ten_to
+from attention_claims.harness.draw import Draw
+from attention_claims.harness.models import Attention
+from attention_claims.harness.symbolic import column, sigmoid, symbols
+
+CLAIM = Claim(
+    id="two-token-identity",
+    statement="The query [q + u; q] returns q·v + σ(uᵀWq)(u·v).",
+    source="A eq. 1",
+    origin=Origin.STATED,
+    position=10,
+    settings={"d": Setting(5, 1, 64, "the width of a token")},
+)
+
+# A thousand terms, each rounded to 1e-16, with scores of order 1.
+ROUNDING = 1e-12
+# A score of 1e4 is rounded to 1e-12, and that becomes a weight's relative error.
+ROUNDING_AT_HUGE_SCORES = 1e-9
+
+
+@check(Evidence.SYMBOLIC)
+def test_identity_for_every_width(expect):
+    """The two scores differ by uᵀWq, and a softmax over two scores is a sigmoid of that gap."""
+    d = sympy.Symbol("d", integer=True, positive=True)
+    W, u, q, v = sympy.MatrixSymbol("W", d, d), column("u", d), column("q", d), column("v", d)
+    expect.identity("residue of the score gap", (q + u).T * W * q - q.T * W * q, u.T * W * q)
+    expect.identity("residue of the first value", (q + u).T * v, q.T * v + u.T * v)
+
+    base, gap, q_v, u_v = symbols("s", 4)
+    two = definition.average([base + gap, base], [q_v + u_v, q_v], sympy.exp)
+    expect.identity("residue for two tokens", two, q_v + sigmoid(gap) * u_v)
+    expect.identity("residue for one token", definition.average([base], [q_v], sympy.exp), q_v)
+
+
+@check(Evidence.SYMBOLIC)
+def test_identity_on_the_definition(expect):
+    """The whole definition, run on symbols at d = 2, gives the same identity."""
+    W, u, q, v = symbols("W", 2, 2), symbols("u", 2), symbols("q", 2), symbols("v", 2)
+    f = definition.attention(np.array([q + u, q]), [(W, v)], sympy.exp)
+    expect.identity("residue", f, q @ v + sigmoid(u @ W @ q) * (u @ v))
+
+
+@check(Evidence.PROPERTY)
+@pytest.mark.parametrize("digits", [None, 60], ids=["float64", "60-digits"])
+def test_oracles_run_the_definition(expect, draw, settings, digits):
+    """The oracles agree with the definition that the proofs use, repeated tokens included."""
+    model = draw.heads(settings.d, 2)
+    model = model.filled_to(digits) if digits else model
+    oracle = model.function(digits)
+    for order in ([0], [0, 1], [0, 1, 1, 1], [1, 0, 2, 0, 3, 1]):
+        X = draw.normal(4, settings.d)[order]
+        call = attention_call(X, model, "Gaussian tokens", digits)
+        error = errors(call, oracle(X[None])[0])[RELATIVE]
+        expect.at_most("relative error", error, 10.0**-digits if digits else ROUNDING)
+
+
+@check(Evidence.PROPERTY, judges="attention", headline="relative error")
+def test_attention_obeys_the_identity(impl, draw, settings):
+    """`attention` has the promised value on [q + u; q]."""
+    for _ in range(10):
+        model, (u, q) = draw.head(settings.d, norm=1), draw.normal(2, settings.d)
+        call = attention_call(np.array([q + u, q]), model, "a probe")
+        ((W, v),) = model.heads
+        promised = q @ v + (u @ v) / (1 + np.exp(-u @ W @ q))
+        impl.solve(replace(call, expected=promised), ROUNDING)
+
+
+@check(Evidence.PROPERTY, judges="attention", headline="relative error")
+@pytest.mark.parametrize("length", [1, 2, 3, 17, 130, 1030])
+def test_attention_at_any_length(impl, draw, length):
+    """`attention` is right for one head and for several, on short and long sequences."""
+    for d, heads in ((1, 1), (2, 1), (4, 3)):
+        X = draw.normal(length, d)
+        impl.solve(attention_call(X, draw.heads(d, heads), f"{length} tokens"), ROUNDING)
+
+
+@check(Evidence.PROPERTY, judges="attention")
+@pytest.mark.parametrize(
+    "offsets",
+    [(1e4, 1e4, 1e4), (-1e4, -1e4, -1e4), (1e4, -1e4, 1e4), (1e4, 1e4, -1e4)],
+    ids=["all-high", "all-low", "mixed", "last-far-below"],
+)
+def test_attention_at_huge_scores(impl, draw, offsets):
+    """Scores near ±1e4 neither overflow nor underflow, and are not clamped."""
+    # With x_N[1] = 1, the first head scores x_i[0]. The second is at a scale of its own.
+    X = np.column_stack([offsets + draw.normal(3), np.ones(3), draw.normal(3)])
+    W = np.outer([1, 0, 0], [0, 1, 0])
+    model = Attention.of([(W, [0, 0.3, 1]), (W / 1e4, [0, -0.7, 0.5])])
+    impl.solve(attention_call(X, model, "huge scores"), ROUNDING_AT_HUGE_SCORES)
+
+
+@check(Evidence.PRECISION, judges="attention", precise=True)
+@pytest.mark.parametrize("digits", [30, 300])
+def test_attention_follows_the_precision(impl, draw, digits):
+    """On `mpf` input the error is rounding at the working precision."""
+    call = attention_call(draw.normal(5, 3), draw.heads(3, 2), "Gaussian tokens", digits)
+    impl.solve(call, ten_to(4 - digits))  # the same room as ROUNDING leaves float64
+
+
+@check(Evidence.PROPERTY, judges="attention")
+def test_search_for_a_wrong_value(impl, search):
+    """Hypothesis finds no wrong value, on sequences with zero and repeated tokens."""
+
+    @search(
+        st.tuples(strategies.heads(), st.lists(st.integers(0, 4), min_size=1), strategies.seeds)
+    )
+    def agrees(example):
+        model, order, seed = example
+        tokens = np.vstack([np.zeros(model.d), Draw(seed).normal(4, model.d)])
+        impl.solve(attention_call(tokens[order], model, "found by search"), ROUNDING)

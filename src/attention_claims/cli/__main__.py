@@ -1,0 +1,3 @@
+from attention_claims.cli import main
+
+raise SystemExit(main())

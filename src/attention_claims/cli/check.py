@@ -1,0 +1,54 @@
+"""`attention-claims check`: run the installed claims from any folder."""
+
+import argparse
+import os
+import tempfile
+from importlib import import_module
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from attention_claims.harness import plugin
+from attention_claims.harness.catalogue import INSTALLED
+from attention_claims.harness.plugin.failure import INSTALLED_INI
+
+
+def main(words: list[str]) -> int:
+    if words[:1] in (["-h"], ["--help"]):
+        _help().print_help()
+        return 0
+    folder = str(Path(import_module(INSTALLED).__path__[0]).resolve())
+    ini = str(Path(__file__).with_name(INSTALLED_INI))
+    arguments = [folder, "-c", ini, "--rootdir", folder, "--confcutdir", folder]
+    if words and not words[0].startswith("-"):
+        words = [f"--claims-impl={words[0]}", *words[1:]]
+    if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
+        arguments += ["-p", plugin.__name__]
+
+    # Hypothesis would leave a cache in the user's folder.
+    with tempfile.TemporaryDirectory() as scratch:
+        overrides = {"HYPOTHESIS_STORAGE_DIRECTORY": scratch, "PYTEST_ADDOPTS": ""}
+        with patch.dict(os.environ, overrides):
+            return int(pytest.main([*arguments, *words], plugins=[_OnlyTheClaims()]))
+
+
+class _OnlyTheClaims:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> None:
+        """pytest would take a misplaced IMPL for a test file, and judge the reference instead."""
+        if stray := config.args[1:]:
+            raise pytest.UsageError(
+                f"{stray[0]} must come first: attention-claims check IMPL [options]"
+            )
+
+
+def _help() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="attention-claims check",
+        usage="%(prog)s [IMPL] [options]",
+        description="Run the claims. pytest's own options, such as -v, -x and -k, work too.",
+    )
+    parser.add_argument("IMPL", nargs="?", help="mine.py, pkg.mod or pkg.mod:obj")
+    plugin.add_options(parser.add_argument)
+    return parser

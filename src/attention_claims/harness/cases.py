@@ -1,0 +1,67 @@
+"""Named edge cases. Each is named for what it is, and says which mistake it hunts."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+
+import numpy as np
+
+from attention_claims.contract import Array
+from attention_claims.harness.draw import Draw
+from attention_claims.harness.models import Attention
+
+Case = Callable[[Draw], Attention]
+
+
+def _with_w(W: Callable[[Draw], Array]) -> Case:
+    def case(draw: Draw) -> Attention:
+        matrix = W(draw)
+        return Attention.of([(matrix, draw.vector(len(matrix)))])
+
+    return case
+
+
+def _with_v(*v: float) -> Case:
+    return lambda draw: Attention.of([(draw.matrix(len(v)), v)])
+
+
+def _wide_range(draw: Draw) -> Array:
+    sizes = draw.rng.permutation(np.geomspace(1e-4, 5, 16)).reshape(4, 4)
+    return np.asarray(draw.signs(4, 4) * sizes)
+
+
+SINGLE_HEAD: dict[str, Case] = {
+    "d-is-1": lambda draw: draw.head(1),  # a squeezed axis; a need for a second coordinate
+    "zero-W": _with_w(lambda draw: np.zeros((3, 3))),  # dividing by ‖W‖
+    "asymmetric-W": _with_w(lambda draw: np.triu(draw.matrix(4), 1)),  # Wᵀ, or W + Wᵀ
+    "rank-1-W": _with_w(lambda draw: draw.matrix(5, rank=1)),  # inverting W
+    "wide-range-W": _with_w(_wide_range),  # rounding small entries away; clipping large ones
+    "zeros-in-v": _with_v(0, 0.7, 0, -1.3),  # dividing by v_i
+    "one-entry-in-v": _with_v(0, 0, -0.8, 0),  # taking the first or the highest entry as pivot
+    "v-sums-to-0": _with_v(1, -1, 0.5, -0.5),  # probing along (1, …, 1)
+    "small-v": _with_v(3e-10, -1e-10, 2e-10),  # an absolute threshold for "zero"
+    "large-v": _with_v(3e8, -1e8, 2e8),  # assuming ‖v‖ ≤ 1
+    "d-is-17": lambda draw: draw.head(17),  # a fixed batch size; a fixed width
+}
+
+BEYOND_PLAIN_PROBES: dict[str, Case] = {
+    "norm-46": lambda draw: draw.head(4, norm=46),  # a saturated sigmoid
+    "norm-1e6": lambda draw: draw.head(4, norm=1e6),
+    "norm-1e-9": lambda draw: draw.head(4, norm=1e-9),  # scores lost in rounding
+    "tiny-entry-in-v": _with_v(1, 1e-14, -0.5),  # cancellation in y − v_j
+}
+"""Inside the theorem, but the paper's own probes fail on them in float64."""
+
+
+def sign_patterns(draw: Draw, d: int) -> Iterator[Attention]:
+    """A head for every pattern of signs and zeros in v ≠ 0. Equal sizes make sums cancel."""
+    for v in filter(any, product((-1, 0, 1), repeat=d)):
+        yield _with_v(*v)(draw)
+
+
+def bounded_matrix(draw: Draw, d: int, norm: float, layout: str) -> Array:
+    """A matrix of exactly this norm, "spread" over all entries or in "one-entry"."""
+    if layout == "spread":
+        return draw.matrix(d, norm * (1 - 1e-15))  # so that rounding stays below the bound
+    W = np.zeros((d, d))
+    W[tuple(draw.rng.integers(d, size=2))] = norm * draw.signs()
+    return W

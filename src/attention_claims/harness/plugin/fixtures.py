@@ -1,0 +1,72 @@
+"""The fixtures that checks use. Only the claims' conftest.py imports them."""
+
+from collections.abc import Callable
+from importlib import import_module
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import pytest
+
+from attention_claims.harness.draw import Draw, derived_seed
+from attention_claims.harness.expect import Expect
+from attention_claims.harness.judge import Judge
+from attention_claims.harness.plugin.options import PROFILES
+from attention_claims.harness.plugin.trial import TRIAL, Trial
+from attention_claims.harness.running.loading import REFERENCE
+from attention_claims.harness.search import Search
+
+__all__ = ["draw", "effort", "expect", "impl", "reference", "search", "settings"]
+
+Effort = Callable[[Any, Any, Any], Any]
+
+
+def _trial(request: pytest.FixtureRequest) -> Trial:
+    trial: Trial = request.node.stash[TRIAL]
+    return trial
+
+
+@pytest.fixture
+def expect(request: pytest.FixtureRequest) -> Expect:
+    """Compares an observed value with a promised one, and records both."""
+    return _trial(request).expect
+
+
+@pytest.fixture
+def impl(request: pytest.FixtureRequest) -> Judge:
+    """The implementation under test."""
+    trial = _trial(request)
+    assert trial.check.function
+    trial.judge = Judge(trial.program, trial.check.function, trial.expect)
+    return trial.judge
+
+
+@pytest.fixture
+def reference() -> ModuleType:
+    """The reference package, for what lies outside the contract. An audit skips such a check."""
+    return import_module(REFERENCE)
+
+
+@pytest.fixture
+def draw(request: pytest.FixtureRequest) -> Draw:
+    """Seeded models and instances."""
+    return Draw(*_trial(request).key)
+
+
+@pytest.fixture
+def settings(request: pytest.FixtureRequest) -> SimpleNamespace:
+    """The claim's settings, as attributes."""
+    trial = _trial(request)
+    return SimpleNamespace(**trial.options.settings[trial.entry.claim.id])
+
+
+@pytest.fixture
+def effort(request: pytest.FixtureRequest) -> Effort:
+    """`effort(quick, default, thorough)` returns the value for the run's profile."""
+    index = PROFILES.index(_trial(request).options.profile)
+    return lambda quick, default, thorough: (quick, default, thorough)[index]
+
+
+@pytest.fixture
+def search(request: pytest.FixtureRequest, expect: Expect, effort: Effort) -> Search:
+    """Runs a Hypothesis search for a counterexample."""
+    return Search(expect, derived_seed("search", *_trial(request).key), effort(25, 100, 1000))

@@ -1,0 +1,122 @@
+"""Importing a Python implementation and calling its functions by the contract's rules."""
+
+import difflib
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from attention_claims.contract import Oracle
+from attention_claims.contract.numbers import precision
+from attention_claims.harness.functions import FUNCTIONS
+
+REFERENCE = "attention_claims.reference"
+
+
+class LoadError(Exception):
+    """The implementation cannot be used at all. The message says why."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A Python implementation, imported into this process."""
+
+    path: str
+    functions: Mapping[str, Callable[..., Any]]
+    arbitrary_precision: frozenset[str]
+    other_names: tuple[str, ...]
+
+
+def load(spec: str) -> Loaded:
+    """Load `pkg.mod`, `file.py` or a package's folder, optionally followed by `:object`."""
+    target, path = resolve(spec)
+    functions = {name: getattr(target, name) for name in FUNCTIONS if hasattr(target, name)}
+    if broken := [name for name, value in functions.items() if not callable(value)]:
+        raise LoadError(f"{spec}: {broken[0]} is not a function")
+    declared = getattr(target, "ARBITRARY_PRECISION", False)
+    if isinstance(declared, bool):
+        declared = functions if declared else ()
+    elif not isinstance(declared, set | frozenset | list | tuple):
+        raise LoadError(f"{spec}: ARBITRARY_PRECISION must be True, False or a set of names")
+    others = (name for name in dir(target) if name not in FUNCTIONS and not name.startswith("_"))
+    public = tuple(name for name in others if callable(getattr(target, name, None)))
+    return Loaded(path, functions, frozenset(map(str, declared)), public)
+
+
+def resolve(spec: str) -> tuple[Any, str]:
+    """The object that `spec` names, and the file that it came from."""
+    source, colon, attribute = spec.rpartition(":")
+    if not (colon and all(part.isidentifier() for part in attribute.split("."))):
+        source, attribute = spec, ""
+    is_module_name = all(part.isidentifier() for part in source.split("."))
+    is_file = source.endswith(".py") or not is_module_name
+    target = module = _import_path(Path(source)) if is_file else _import_name(source)
+    for part in filter(None, attribute.split(".")):
+        if not hasattr(target, part):
+            raise LoadError(f"{source} has no {attribute}{did_you_mean(part, dir(target))}")
+        target = getattr(target, part)
+    file = getattr(module, "__file__", None)
+    return target, str(Path(file).resolve()) if file else source
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), n=1, cutoff=0.7)
+    return f" (did you mean {close[0]}?)" if close else ""
+
+
+def _import_name(name: str) -> Any:
+    if name != REFERENCE:
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if f"{name}.".startswith(f"{error.name}."):
+            raise LoadError(f"there is no module named {name}") from None
+        raise
+
+
+def _import_path(given: Path) -> Any:
+    path = given.expanduser().resolve()
+    file = path / "__init__.py" if path.is_dir() else path
+    if not file.is_file():
+        raise LoadError(f"there is no file {given / file.name if path.is_dir() else given}")
+    name = path.stem if path.stem not in sys.modules else f"_implementation_{path.stem}"
+    spec = importlib.util.spec_from_file_location(name, file)
+    if spec is None or spec.loader is None:
+        raise LoadError(f"{given} is not a Python file")
+    sys.path.insert(0, str(path.parent))
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def call(
+    fn: Callable[..., Any],
+    name: str,
+    arguments: Mapping[str, Any],
+    oracle: Oracle | None,
+    digits: int | None,
+    seed: int,
+) -> Any:
+    """Call `fn` as the contract function `name`. A learner gets the keywords that it accepts."""
+    with precision(digits):
+        if oracle is None:
+            return fn(*(arguments[key] for key in FUNCTIONS[name].arguments))
+        offered = {**arguments, "rng": np.random.default_rng(seed)}
+        return fn(oracle, **{key: offered[key] for key in _accepted(fn, offered)})
+
+
+def _accepted(fn: Callable[..., Any], offered: Iterable[str]) -> list[str]:
+    try:
+        parameters = inspect.signature(fn).parameters
+    except ValueError:  # compiled functions may have no signature
+        return list(offered)
+    if any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        return list(offered)
+    return [key for key in offered if key in parameters]

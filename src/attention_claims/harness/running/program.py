@@ -1,0 +1,167 @@
+"""The implementation under test, as a process that takes calls and asks queries."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from attention_claims.contract.errors import REFUSALS
+from attention_claims.harness.functions import FUNCTIONS
+from attention_claims.harness.instance import Instance
+from attention_claims.harness.limits import LimitedOracle, LimitExceeded
+from attention_claims.harness.outcomes import Errored, Violated
+from attention_claims.harness.running.child import Child
+from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean
+from attention_claims.harness.running.wire import Message, PickleWire, ProtocolError, Wire
+
+PROTOCOL = 1
+
+START_SECONDS = 30
+"""The least time allowed for starting: imports can be slow even where calls are fast."""
+
+
+class Refused(Violated):
+    """The implementation declined to answer. Inside a theorem's hypotheses, that breaks it."""
+
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(f"refused inside the theorem's hypotheses: {name}: {message}")
+        self.name = name
+
+
+class Raised(Errored):
+    """The implementation raised an exception, and its process lives on."""
+
+
+class TimedOut(Errored):
+    """The implementation was stopped at the time limit."""
+
+
+class Program:
+    """Starts the implementation, and starts it again after a crash or a time-out."""
+
+    def __init__(self, name: str, command: Sequence[str], wire: Wire, timeout: float) -> None:
+        self.name, self.timeout = name, timeout
+        self.is_reference = False
+        self._command, self._wire, self._folder = command, wire, str(Path.cwd())
+        self._child: Child | None = None
+        self._last_child: Child | None = None
+        try:
+            self._introduce(self._start())
+        except Errored as error:
+            self.stop()
+            raise LoadError(f"{error.reason}\n{error.detail}{self.output()}".rstrip()) from None
+
+    @classmethod
+    def for_python(cls, spec: str, timeout: float) -> Self:
+        worker = [sys.executable, "-u", "-P", "-m", "attention_claims.harness.running.worker"]
+        program = cls(spec, [*worker, spec], PickleWire(), timeout)
+        program.is_reference = spec == REFERENCE
+        return program
+
+    def call(self, instance: Instance, oracle: LimitedOracle | None) -> Any:
+        """The raw result of one call. Anything else is raised as an `Outcome`."""
+        if self._child is None:
+            self._start()
+        request: Message = {"type": "call", "function": instance.function}
+        request |= {"arguments": dict(instance.arguments), "digits": instance.digits}
+        if oracle is not None:
+            request |= {"tolerance": oracle.tolerance, "seed": instance.seed}
+        with self._conversation(self.timeout):
+            reply = self._exchange(request, instance.digits)
+            while reply["type"] == "query" and oracle is not None:
+                reply = self._exchange(_answer(oracle, reply), instance.digits)
+            if reply["type"] == "refusal" and reply.get("name") not in REFUSALS:
+                raise ProtocolError(f"a refusal's name must be one of {', '.join(REFUSALS)}")
+            if reply["type"] not in ("result", "refusal", "error"):
+                raise ProtocolError(f"a message of type {reply['type']!r} was not expected here")
+        if reply["type"] == "refusal":
+            raise Refused(reply["name"], str(reply.get("message", "")))
+        if reply["type"] == "error":
+            raise Raised(str(reply.get("message", "it failed")), str(reply.get("traceback", "")))
+        return reply.get("value")
+
+    def output(self) -> str:
+        """The end of what the implementation printed during the last call."""
+        return self._last_child.output() if self._last_child else ""
+
+    def stop(self) -> None:
+        if self._child:
+            self._child.stop()
+            self._child = None
+
+    def _start(self) -> Message:
+        # Two processes take turns, and idle BLAS threads of one would spin on the other's core.
+        environment = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", **os.environ}
+        try:
+            self._child = self._last_child = Child(self._command, self._folder, environment)
+        except OSError as error:
+            raise Errored(f"{self._command[0]} did not start: {error.strerror}") from None
+        with self._conversation(max(self.timeout, START_SECONDS)):
+            hello = self._exchange({"type": "hello", "protocol": PROTOCOL}, None)
+            if hello["type"] == "error":
+                raise Errored(str(hello.get("message")), str(hello.get("traceback", "")))
+            if hello["type"] != "hello" or hello.get("protocol") != PROTOCOL:
+                raise ProtocolError(f'the first message must be a "hello" of protocol {PROTOCOL}')
+        return hello
+
+    def _introduce(self, hello: Message) -> None:
+        offered, precise = _names(hello, "functions"), _names(hello, "arbitrary_precision")
+        self.path = str(hello.get("path", self._command[0]))
+        self.functions = [name for name in FUNCTIONS if name in offered]
+        self.arbitrary_precision = frozenset(precise)
+        missing = [name for name in FUNCTIONS if name not in offered]
+        self.near_misses = [
+            f"{name} is not in the contract{hint}"
+            for name in offered + _names(hello, "other_names")
+            if name not in FUNCTIONS and (hint := did_you_mean(name, missing))
+        ]
+        if not self.functions:
+            problem = f"{self.name} has none of the contract's functions: {', '.join(FUNCTIONS)}"
+            raise Errored("\n".join([problem, *self.near_misses]))
+        for name in precise:
+            if name not in FUNCTIONS:
+                hint = did_you_mean(name, FUNCTIONS)
+                raise Errored(f"{name} declares arbitrary precision, but is unknown{hint}")
+
+    def _exchange(self, message: Message, digits: int | None) -> Message:
+        assert self._child
+        self._wire.write(self._child.stdin, message, digits)
+        return self._wire.read(self._child.stdout, digits)
+
+    @contextmanager
+    def _conversation(self, seconds: float) -> Iterator[None]:
+        """Whatever cuts a conversation short leaves the process in no known state, so end it."""
+        child = self._child
+        assert child
+        try:
+            with child.deadline(seconds):
+                yield
+            if child.timed_out:
+                raise EOFError
+        except (EOFError, OSError, ProtocolError) as error:
+            reason = str(error) if isinstance(error, ProtocolError) else child.ending()
+            self.stop()
+            if child.timed_out:
+                raise TimedOut(f"no result within the time limit of {seconds:g} s") from None
+            raise Errored(reason) from None
+        except BaseException:
+            self.stop()
+            raise
+
+
+def _answer(oracle: LimitedOracle, query: Message) -> Message:
+    try:
+        return {"type": "answer", "y": oracle(query.get("X"))}
+    except LimitExceeded as breach:
+        raise Violated(str(breach)) from None  # ends the call, so no learner can swallow it
+    except ValueError as error:
+        return {"type": "rejected", "message": str(error)}
+
+
+def _names(hello: Message, key: str) -> list[str]:
+    names = hello.get(key, [])
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise Errored(f'"{key}" in the hello message must be a list of names')
+    return names

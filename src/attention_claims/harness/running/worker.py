@@ -1,0 +1,136 @@
+"""The process in which a Python implementation runs. The true weights never enter it."""
+
+import faulthandler
+import os
+import pickle
+import sys
+import traceback
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import mpmath
+import numpy as np
+
+import attention_claims
+from attention_claims.contract import Array, Oracle
+from attention_claims.contract.errors import REFUSALS
+from attention_claims.harness.running.loading import Loaded, LoadError, call, load
+
+Message = dict[str, Any]
+
+
+class Pipe:
+    """The link to the harness. It takes over stdin and stdout, so that `print` cannot break it."""
+
+    def __init__(self) -> None:
+        self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+
+    def send(self, **message: Any) -> None:
+        self._out.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+        self._out.flush()
+
+    def receive(self) -> Message:
+        try:
+            return dict(pickle.load(self._in))
+        except EOFError:
+            os._exit(0)
+
+
+class RemoteOracle(Oracle):
+    """Passes queries to the harness, which counts them and holds the model."""
+
+    def __init__(self, pipe: Pipe, request: Message) -> None:
+        def ask(batch: Array) -> Any:
+            pipe.send(type="query", X=batch)
+            reply = pipe.receive()
+            if reply["type"] == "rejected":
+                raise ValueError(reply["message"])
+            return reply["y"]
+
+        d = request["arguments"]["d"]
+        super().__init__(ask, d, digits=request["digits"], tolerance=request["tolerance"])
+
+    def _admit(self, batch: Array) -> Array:
+        return batch
+
+
+def portable(value: Any, depth: int = 0) -> Any:
+    """A result as plain numbers and lists, so that the harness needs none of its classes."""
+    if value is None or type(value) in (int, float, complex, bool, Fraction, Decimal):
+        return value
+    if isinstance(value, mpmath.matrix):
+        return list(value) if value.cols == 1 else value.tolist()
+    if hasattr(value, "_mpf_"):
+        return mpmath.mp.make_mpf(tuple(map(int, value._mpf_)))
+    if hasattr(value, "detach"):  # a torch tensor
+        value = value.detach().cpu().double()
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        if array.dtype.kind in "biufc":
+            return array
+        value = array.tolist()
+        if array.ndim == 0 and depth < 8:
+            return portable(value, depth + 1)
+    if isinstance(value, list | tuple) and depth < 8:
+        return [portable(item, depth + 1) for item in value]
+    return f"<{type(value).__name__}>"
+
+
+def describe(error: BaseException) -> Message:
+    """An exception and its traceback, without the harness's frames."""
+    report = traceback.TracebackException.from_exception(error)
+    harness = str(Path(attention_claims.__file__).parent / "harness")
+    frames = [f for f in report.stack if not f.filename.startswith((harness, "<frozen"))]
+    report.stack = traceback.StackSummary.from_list(frames)
+    message = f"{type(error).__name__}: {error}"
+    if isinstance(error, SystemExit):
+        message = f"it called sys.exit({error.code!r})"
+    return {"message": message, "traceback": "".join(report.format())}
+
+
+def answer(loaded: Loaded, pipe: Pipe, request: Message) -> Message:
+    name, arguments = request["function"], request["arguments"]
+    oracle = RemoteOracle(pipe, request) if "tolerance" in request else None
+    # An implementation may change these for itself; the next call starts as this one did.
+    with mpmath.workprec(mpmath.mp.prec), np.errstate(**np.geterr()):
+        try:
+            fn = loaded.functions[name]
+            result = call(fn, name, arguments, oracle, request["digits"], request.get("seed", 0))
+            return {"type": "result", "value": portable(result)}
+        except BaseException as error:
+            names = [kind.__name__ for kind in type(error).__mro__ if kind.__name__ in REFUSALS]
+            if names:
+                return {"type": "refusal", "name": names[0], "message": str(error)}
+            return {"type": "error", **describe(error)}
+
+
+def main(spec: str) -> None:
+    pipe = Pipe()
+    faulthandler.enable()
+    pipe.receive()
+    try:
+        loaded = load(spec)
+    except LoadError as error:
+        return pipe.send(type="error", message=str(error))
+    except BaseException as error:
+        failure = describe(error)
+        failure["message"] = f"importing {spec} failed: {failure['message']}"
+        return pipe.send(type="error", **failure)
+    pipe.send(
+        type="hello",
+        protocol=1,
+        functions=list(loaded.functions),
+        arbitrary_precision=sorted(loaded.arbitrary_precision),
+        other_names=list(loaded.other_names),
+        path=loaded.path,
+    )
+    while True:
+        pipe.send(**answer(loaded, pipe, pipe.receive()))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

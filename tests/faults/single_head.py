@@ -1,0 +1,142 @@
+"""Wrong versions of paper A's learners."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from attention_claims import reference
+
+from . import fault
+
+single_head = fault("learn_single_head", "exact-recovery")
+precise_single_head = fault("learn_single_head", "exact-recovery", precise=True)
+low_rank = fault("learn_low_rank", "low-rank-recovery")
+noisy = fault("learn_noisy", "noisy-recovery")
+
+
+def by_coordinates(oracle, a=1.0, b=1.0, invert=lambda p: np.log(p / (1 - p))):
+    """The probes (b·e_i, a·e_j), which need every v_i ≠ 0."""
+    E = np.eye(oracle.d)
+    v = oracle(E[:, None])
+    Y = np.array([oracle([[b * e_i + a * e_j, a * e_j] for e_j in E]) for e_i in E])
+    return invert((Y - a * v) / (b * v[:, None])) / (a * b), v
+
+
+@single_head
+def transposed(oracle):
+    """Returns Wᵀ."""
+    W, v = reference.learn_single_head(oracle)
+    return W.T, v
+
+
+@single_head
+def divides_by_zero(oracle):
+    """Uses u = e_i even where v_i = 0."""
+    return by_coordinates(oracle)
+
+
+@single_head
+def drops_small_entries(oracle):
+    """Takes entries of W below 1e-3 for rounding error."""
+    W, v = reference.learn_single_head(oracle)
+    return np.where(abs(W) < 1e-3, 0, W), v
+
+
+@single_head
+def clips_large_entries(oracle):
+    """Clips the entries of W to ±4."""
+    W, v = reference.learn_single_head(oracle)
+    return W.clip(-4, 4), v
+
+
+@single_head
+def positive_pivot(oracle):
+    """Is wrong when v has no positive entry."""
+    W, v = reference.learn_single_head(oracle)
+    return (W if v.max() > 0 else -W), v
+
+
+@single_head
+def float32_result(oracle):
+    """Stores its result in float32."""
+    return [part.astype(np.float32) for part in reference.learn_single_head(oracle)]
+
+
+@single_head
+def one_query_over(oracle):
+    """Asks one query more, and swallows the oracle's objection."""
+    head = reference.learn_single_head(oracle)
+    with suppress(Exception):
+        oracle(np.ones((1, oracle.d)))
+    return head
+
+
+_first_answers = {}
+
+
+@single_head
+def cached_by_width(oracle, d):
+    """Remembers its answer for each d."""
+    return _first_answers.setdefault(d, reference.learn_single_head(oracle))
+
+
+@precise_single_head
+def float64_inside(oracle):
+    """Declares arbitrary precision, but passes W through float64."""
+    W, v = reference.learn_single_head(oracle)
+    return W.astype(float), v
+
+
+@precise_single_head
+def digits_short(oracle):
+    """Is 15 digits short at high precision."""
+    W, v = reference.learn_single_head(oracle)
+    return (W + W / 10 ** (oracle.digits - 15) if oracle.digits else W), v
+
+
+@low_rank
+def assumes_rank_1(oracle, **given):
+    """Keeps one singular value, whatever `max_rank` is."""
+    W, v = reference.learn_low_rank(oracle, **given)
+    U, s, Vt = np.linalg.svd(W)
+    return s[0] * np.outer(U[:, 0], Vt[0]), v
+
+
+@low_rank
+def demands_full_rank(oracle, **given):
+    """Fails when `max_rank` is above the true rank."""
+    W, v = reference.learn_low_rank(oracle, **given)
+    if np.linalg.matrix_rank(W, tol=1e-7) < given["max_rank"]:
+        raise np.linalg.LinAlgError("Singular matrix")
+    return W, v
+
+
+@low_rank
+def reads_every_entry(oracle):
+    """Ignores `measurements`, and asks d² probes."""
+    return reference.learn_single_head(oracle)
+
+
+@noisy
+def ignores_norm_bound(oracle):
+    """Takes B = 2, whatever it is told."""
+    return by_coordinates(oracle, 0.5, 0.5, reference.clipped_logit)
+
+
+@noisy
+def long_tokens(oracle, norm_bound):
+    """Leaves the unit ball."""
+    return by_coordinates(oracle, 1 / norm_bound, 1.0)
+
+
+@noisy
+def timid_probes(oracle, norm_bound):
+    """Uses probes so short that the noise swamps them."""
+    return by_coordinates(oracle, 0.5, 0.1 / norm_bound, reference.clipped_logit)
+
+
+@noisy
+def ignores_eps_v(oracle, **given):
+    """Rounds v to six decimals, whatever `eps_v` is."""
+    W, v = reference.learn_noisy(oracle, **given)
+    return W, v.round(6)
