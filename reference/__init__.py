@@ -1,17 +1,28 @@
 """The reference implementation: each learner, written to be read beside its proof."""
 
+from . import decoding_plain as decoding_plain
+from .labels import learn_from_labels
 from .low_rank import learn_low_rank
 from .model import attention
+from .multi_head import learn_multi_head, learn_multi_head_stable
 from .noisy import clipped_logit, learn_noisy
 from .nuclear_norm import min_nuclear_norm
+from .orthogonal import learn_orthogonal_heads
 from .single_head import learn_single_head
+from .transformer import learn_multi_head_transformer, learn_transformer
 
 __all__ = [
     "attention",
     "clipped_logit",
+    "learn_from_labels",
     "learn_low_rank",
+    "learn_multi_head",
+    "learn_multi_head_stable",
+    "learn_multi_head_transformer",
     "learn_noisy",
+    "learn_orthogonal_heads",
     "learn_single_head",
+    "learn_transformer",
     "min_nuclear_norm",
 ]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import mpmath
 import numpy as np
+from flint import arb, arb_mat, ctx
 
 from attention_claims.contract import Array, Oracle, Real
 from attention_claims.contract.numbers import as_mpf, precision
@@ -61,6 +62,26 @@ def norm(x: Array) -> Real:
     """The Euclidean or Frobenius norm, safe from overflow and underflow."""
     top = abs(x).max()
     return top * sqrt(((x / top) ** 2).sum()) if top else top
+
+
+def to_balls(matrix: Array) -> Any:
+    """A python-flint matrix, with the same entries exactly."""
+    return arb_mat(*matrix.shape, [arb(x) for x in matrix.ravel().tolist()])
+
+
+def to_mpf(ball: Any) -> Real:
+    """The midpoint of a python-flint ball."""
+    mantissa, exponent = ball.mid().man_exp()
+    return mpmath.mpf((int(mantissa), int(exponent)))
+
+
+def solve(A: Array, B: Array) -> Array:
+    """A⁻¹B for a matrix B, in its number type."""
+    if B.dtype != object:
+        return np.linalg.solve(A, B)
+    with ctx.workprec(mpmath.mp.prec):
+        X = to_balls(A).solve(to_balls(B), algorithm="approx")
+    return np.array([to_mpf(x) for x in X.entries()], dtype=object).reshape(B.shape)
 
 
 def short(x: Real) -> str:

@@ -7,7 +7,7 @@ from attention_claims.contract.numbers import whole_number
 
 from .arithmetic import cast, working_precision
 from .nuclear_norm import MAX_MEASUREMENTS, min_nuclear_norm
-from .probes import probe_lengths, read_scores, read_values
+from .probes import checked_bound, probe_lengths, read_scores, read_values
 
 DEFAULT_OVERSAMPLING = 4
 """C in m = C·r·2d. The paper gives no value; the claim rop-recovery measures where it suffices."""
@@ -39,7 +39,7 @@ def learn_low_rank(
         m = DEFAULT_OVERSAMPLING * max(r, 1) * 2 * d if measurements is None else measurements
         m = whole_number(m, "measurements", 1, MAX_MEASUREMENTS)
         # aᵀWb has standard deviation ‖W‖_F and heavy tails, hence the short reach.
-        scale_a, scale_b = probe_lengths(oracle, norm_bound, reach=0.5)
+        scale_a, scale_b = probe_lengths(oracle, checked_bound(norm_bound), reach=0.5)
         a, b = np.random.default_rng(rng).standard_normal((2, m, d))
 
         v = read_values(oracle)

@@ -1,12 +1,13 @@
 """The idea that the learners share: the query [q + u; q] yields the score uᵀWq (A, eq. 1)."""
 
-import mpmath
+import math
+
 import numpy as np
 
 from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost, Real
 from attention_claims.contract.numbers import positive_number
 
-from .arithmetic import cast, logit, rounding_unit
+from .arithmetic import cast, logit, norm, rounding_unit
 
 BATCH_NUMBERS = 2**21
 """The most numbers in one batch of probes: 16 MiB of float64."""
@@ -47,16 +48,27 @@ def read_scores(oracle: Oracle, U: Array, Q: Array, v: Array) -> Array:
     return scores
 
 
-def probe_lengths(oracle: Oracle, norm_bound: Real | None, reach: float) -> tuple[Real, Real]:
-    """Factors for u and q with a product near reach/norm_bound; (1, 1) without a bound.
+def checked_bound(norm_bound: Real | None) -> float | None:
+    if norm_bound is not None and not 1e-100 <= positive_number(norm_bound, "norm_bound") <= 1e100:
+        raise ValueError(f"norm_bound must be between 1e-100 and 1e100, not {norm_bound}")
+    return None if norm_bound is None else float(norm_bound)
+
+
+def probe_lengths(oracle: Oracle, bound: float | None, reach: float) -> tuple[Real, Real]:
+    """Factors for u and q with a product near reach/bound; (1, 1) without a bound.
 
     They are powers of two, so scaling is exact. u is never the shorter one: the signal u·v must
     not drown in the rounding of q·v.
     """
-    exponent = 0
-    if norm_bound is not None:
-        bound = positive_number(norm_bound, "norm_bound")
-        if not 1e-100 <= bound <= 1e100:
-            raise ValueError(f"norm_bound must be between 1e-100 and 1e100, not {norm_bound}")
-        exponent = round(float(mpmath.log(reach / bound, 2)))
+    exponent = 0 if bound is None else round(math.log2(reach / bound))
     return cast(oracle, 2.0 ** max(exponent, 0)), cast(oracle, 2.0 ** min(exponent, 0))
+
+
+def equal_angle_basis(v: Array) -> Array:
+    """Orthonormal rows b_i, each with b_i·v = ‖v‖/√d, however sparse v is."""
+    direction = v / norm(v)
+    ones = (0 * v + 1) / norm(0 * v + 1)
+    # Of the two reflections that serve, take the one whose normal does not cancel.
+    sign = 1 if direction @ ones >= 0 else -1
+    normal = direction + sign * ones
+    return np.asarray(sign * (np.outer(normal, normal) * (2 / (normal @ normal)) - np.eye(len(v))))

@@ -1,12 +1,16 @@
 """The reference as a library. The claims judge its mathematics."""
 
+import re
+from contextlib import suppress
+
 import mpmath
 import numpy as np
 import pytest
 
 from attention_claims import NotConverged, NotIdentifiable, Oracle, PrecisionLost, reference
-from attention_claims.harness.distance import head_error
+from attention_claims.harness.distance import RELATIVE, errors, head_error
 from attention_claims.harness.draw import Draw
+from attention_claims.harness.models import Transformer
 from attention_claims.reference import nuclear_norm, probes
 
 
@@ -85,3 +89,45 @@ def test_the_solver_refuses_by_name(monkeypatch):
     monkeypatch.setattr(nuclear_norm, "MAX_ITERATIONS", 2)
     with pytest.raises(NotConverged):
         reference.min_nuclear_norm(a[:5], b[:5], np.ones(5))
+
+
+def test_too_few_digits_says_how_many_would_do():
+    model = Draw(0).heads(2, 5)
+    with pytest.raises(PrecisionLost, match=r"about 20 digits.* need about (\d+)") as refusal:
+        reference.learn_multi_head(oracle_for(model, digits=20), max_heads=5, rng=0)
+    digits = int(re.search(r"need about (\d+)", str(refusal.value))[1])
+    oracle = oracle_for(model, digits=digits)
+    assert len(reference.learn_multi_head(oracle, max_heads=5, norm_bound=2, rng=0)) == 5
+
+
+@pytest.mark.parametrize("digits", [None, 18, 24, 32])
+@pytest.mark.parametrize("learner", ["learn_multi_head", "learn_multi_head_stable"])
+def test_at_the_edge_of_the_precision_heads_are_right_or_refused(learner, digits):
+    returned = 0
+    for seed in range(36):
+        draw = Draw("edge", seed)
+        d, heads, spare = 1 + seed % 3, 1 + seed // 3 % 6, seed // 18
+        instance = draw.instance(
+            learner, draw.heads(d, heads), digits=digits, max_heads=heads + spare
+        )
+        with suppress(PrecisionLost):
+            found = getattr(reference, learner)(instance.oracle(), **instance.arguments, rng=seed)
+            assert errors(instance, found)[RELATIVE] < 1e-3
+            returned += 1
+    assert returned
+
+
+def test_near_parallel_units_are_right_or_refused():
+    returned = 0
+    for seed in range(60):
+        draw = Draw("units", seed)
+        model = draw.transformer(3, 1, 4)
+        model.A[0, :, 1] = model.A[0, :, 0] + 0.02 * draw.normal(3)
+        instance = draw.instance("learn_multi_head_transformer", model, max_heads=1, max_units=4)
+        with suppress(PrecisionLost, NotConverged):
+            found = reference.learn_multi_head_transformer(
+                instance.oracle(), **instance.arguments, rng=seed
+            )
+            assert errors(instance, Transformer(*found))[RELATIVE] < 1e-5
+            returned += 1
+    assert returned > 40

@@ -8,7 +8,8 @@ Source
     Paper A (v1), Proposition 7.1.
 Checked
     Proved for every length and width. One learner gets identical transcripts from two such
-    models. Witnesses mark the limits of the statement.
+    models. Witnesses mark the limits of the statement. The claim multi-head-recovery runs paper
+    B's learner on such a model, and gets the one merged head.
 """
 
 import mpmath
@@ -17,6 +18,7 @@ import pytest
 import sympy
 
 from attention_claims.harness import definition
+from attention_claims.harness.cases import on_grid
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
 from attention_claims.harness.models import Attention
 from attention_claims.harness.symbolic import column, symbols
@@ -43,10 +45,6 @@ def split_model(draw, W, b, heads):
     """The heads (W, λ_h·b), for a random λ in 1024ths, so that the parts sum to b exactly."""
     shares = draw.rng.multinomial(1024, draw.rng.dirichlet(np.ones(heads))) / 1024
     return Attention.of((W, share * b) for share in shares)
-
-
-def on_grid(v):
-    return np.round(v * 2**20) / 2**20
 
 
 @check(Evidence.SYMBOLIC)

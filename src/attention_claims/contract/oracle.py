@@ -31,6 +31,9 @@ class Oracle:
             `fn` to the learner; it adds no noise.
     """
 
+    _takes_float64 = False
+    """Set by a subclass whose `fn` treats float64 tokens as exact, which saves converting them."""
+
     def __init__(
         self, fn: Callable[[Array], Any], d: int, *, digits: int | None = None, tolerance: Real = 0
     ) -> None:
@@ -93,7 +96,7 @@ class Oracle:
 
     def _admit(self, batch: Array) -> Array:
         """The batch as `fn` is to see it. Subclasses enforce their limits here."""
-        return batch if self._digits is None else as_mpf(batch)
+        return batch if self._digits is None or self._takes_float64 else as_mpf(batch)
 
     def _checked_answers(self, raw: Any, count: int) -> Array:
         answers = real_array(raw, "the oracle function's answer")

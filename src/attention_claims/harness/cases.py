@@ -1,11 +1,12 @@
 """Named edge cases. Each is named for what it is, and says which mistake it hunts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
 import numpy as np
 
-from attention_claims.contract import Array
+from attention_claims.contract import Array, Head
+from attention_claims.contract.numbers import as_mpf, precision
 from attention_claims.harness.draw import Draw
 from attention_claims.harness.models import Attention
 
@@ -65,3 +66,57 @@ def bounded_matrix(draw: Draw, d: int, norm: float, layout: str) -> Array:
     W = np.zeros((d, d))
     W[tuple(draw.rng.integers(d, size=2))] = norm * draw.signs()
     return W
+
+
+def _heads(build: Callable[[Array, Array], list[Head]], d: int = 2) -> Case:
+    """`build` arranges Gaussian matrices W[h] and vectors v[h] into heads."""
+
+    def case(draw: Draw) -> Attention:
+        model = draw.heads(d, 4)
+        return Attention.of(build(model.W, on_grid(model.v)))
+
+    return case
+
+
+def on_grid(values: Array) -> Array:
+    """Rounded to 20 bits, so that small sums and shares of them are exact."""
+    return np.asarray(np.round(values * 2**20) / 2**20)
+
+
+MULTI_HEAD: dict[str, Case] = {
+    # labelling the heads by their residues
+    "equal-v": _heads(lambda W, v: [(W[0], v[0]), (W[1], v[0])]),
+    "three-equal-v": _heads(lambda W, v: [(W[h], v[0]) for h in range(3)]),
+    # taking V = 0 for "no heads"; dividing by V
+    "v-sums-to-0": _heads(lambda W, v: [(W[0], v[0]), (W[1], -v[0])]),
+    # labelling by sorted scores, or by their ratios
+    "doubled-W": _heads(lambda W, v: [(W[0], v[0]), (2 * W[0], v[1])]),
+    "negated-W": _heads(lambda W, v: [(W[0], v[0]), (-W[0], v[1])]),
+    # dropping a head for its W, where only v = 0 allows that
+    "one-zero-W": _heads(lambda W, v: [(W[0], v[0]), (0 * W[0], v[1])]),
+    # coordinate probes, whose residues vanish
+    "sparse-v": _heads(lambda W, v: [(W[0], v[0] * [1, 0]), (W[1], v[1] * [0, 1])]),
+    # assuming independent v_h
+    "more-heads-than-d": lambda draw: draw.heads(2, 4),
+    # needing a bridge
+    "d-is-1": lambda draw: draw.heads(1, 2),
+    # a singular system, because there are fewer canonical heads than max_heads
+    "equal-W-merge": _heads(lambda W, v: [(W[0], v[0]), (W[0], v[0] + v[1] / 8)]),
+    "equal-W-cancel": _heads(lambda W, v: [(W[0], v[0]), (W[1], v[1]), (W[0], -v[0])]),
+    "one-zero-v": _heads(lambda W, v: [(W[0], v[0]), (W[1], 0 * v[1])]),
+    "no-canonical-head": _heads(lambda W, v: [(W[0], v[0]), (W[0], -v[0])]),
+}
+
+
+def orthogonal_heads(
+    draw: Draw, d: int, sizes: Sequence[int], digits: int | None = None
+) -> tuple[Attention, list[Array]]:
+    """Heads in random orthogonal subspaces of these dimensions, and the subspaces' bases."""
+    with precision(digits and digits + 5):
+        rotation = as_mpf(np.eye(d)) if digits else np.eye(d)
+        for normal in draw.normal(d, d):  # reflections are orthogonal in any number type
+            normal = as_mpf(normal) if digits else normal
+            rotation = rotation - np.outer(rotation @ normal, normal * (2 / (normal @ normal)))
+        bases = np.split(rotation, np.cumsum(sizes), axis=1)[:-1]
+        W = [P @ draw.matrix(P.shape[1]) @ P.T for P in bases]
+        return Attention(np.array(W), np.array([P @ draw.vector(P.shape[1]) for P in bases])), bases

@@ -29,3 +29,14 @@ def average(scores: Sequence[Any], values: Sequence[Any], exp: Exp = mpmath.exp)
 def attention(X: Array, heads: Iterable[tuple[Array, Array]], exp: Exp = mpmath.exp) -> Any:
     """F(X) = Σ_h softmax(X W_h x_N) · (X v_h). With a matrix for v_h, the result is a vector."""
     return sum(average(scores(X, W), list(X @ v), exp) for W, v in heads)
+
+
+def transformer(
+    X: Array,
+    heads: Iterable[tuple[Array, Array]],
+    w: Array,
+    exp: Exp = mpmath.exp,
+    relu: Callable[[Any], Any] = lambda t: max(t, 0),
+) -> Any:
+    """TF(X) = w · ReLU(Σ_h A_hᵀ z_h), for heads (W_h, A_h)."""
+    return sum(w_k * relu(t) for w_k, t in zip(w, attention(X, heads, exp), strict=True))

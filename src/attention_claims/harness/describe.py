@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from attention_claims.harness.instance import Instance
+from attention_claims.harness.models import Transformer
 
 SHOWN_NUMBERS = 40
 """A larger array is shown by its shape alone."""
@@ -13,6 +14,8 @@ SHOWN_NUMBERS = 40
 
 def show(value: Any) -> str:
     """A number or an array on one line."""
+    if isinstance(value, Transformer):
+        value = value.W, value.A, value.w
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(show, value))}]"
     if value is None or isinstance(value, int):

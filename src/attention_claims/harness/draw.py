@@ -8,7 +8,7 @@ import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.harness.instance import Instance
-from attention_claims.harness.models import Attention, Model
+from attention_claims.harness.models import Attention, Model, Transformer
 from attention_claims.harness.noise import Noise
 
 
@@ -60,7 +60,22 @@ class Draw:
 
     def heads(self, d: int, count: int) -> Attention:
         """Heads with Gaussian W, scaled so that Gaussian tokens have scores of order 1."""
+        if d == 1:  # numbers drawn at random would now and then be too close to tell apart
+            spaced = (np.arange(count) + self.rng.uniform(0.25, 0.75, count)) / count * 3 - 1
+            return Attention.of(([[w]], self.vector(1)) for w in spaced + np.sign(spaced) / 4)
         return Attention.of((self.normal(d, d) / d, self.vector(d)) for _ in range(count))
+
+    def transformer(self, d: int, heads: int, units: int) -> Transformer:
+        """Gaussian weights, drawn until no units are near parallel and no A_h·w is near 0."""
+        while True:
+            A, w = (
+                self.normal(heads, d, units),
+                self.signs(units) * self.rng.uniform(0.5, 1.5, units),
+            )
+            directions = A.reshape(-1, units) / np.linalg.norm(A.reshape(-1, units), axis=0)
+            cosines = abs(np.triu(directions.T @ directions, 1))
+            if cosines.max() < 0.999 and np.linalg.norm(A @ w, axis=1).min() > 0.3:
+                return Transformer(self.heads(d, heads).W, A, w)
 
     def instance(
         self,

@@ -17,6 +17,8 @@ class Function:
     Attributes:
         arguments: A direct function's, by position; a learner's, by name, beside `d` and `rng`.
         queries: The most queries allowed. `None` for a direct function, which gets no oracle.
+        labels: The oracle answers with signs alone, so v is judged by its direction.
+        canonical: Heads are judged after merging those with equal W and dropping those with v = 0.
         adaptive: The count depends on the answers, so `queries` is a cap and no formula.
     """
 
@@ -26,6 +28,7 @@ class Function:
     longest: Formula | None = None
     token_norm: float = math.inf
     labels: bool = False
+    canonical: bool = False
     adaptive: bool = False
 
     @property
@@ -41,6 +44,28 @@ def _parameters(k: SimpleNamespace) -> int:
     return int(k.d + k.d**2)
 
 
+def _labels(k: SimpleNamespace) -> int:
+    bits = math.ceil(math.log2(2 + k.norm_bound * k.d / (k.margin * k.eps)))
+    return 2 * _parameters(k) * (bits + 10)
+
+
+def _subspaces(k: SimpleNamespace) -> int:
+    return sum(int(P.shape[1] + P.shape[1] ** 2) for P in k.bases)
+
+
+def _decodings(k: SimpleNamespace) -> int:
+    return int(4 * k.max_heads * k.d**2 - 2 * k.max_heads + 1)
+
+
+def _repeats(k: SimpleNamespace) -> int:
+    return int(2 * k.max_heads + 1)
+
+
+def _walk(k: SimpleNamespace, heads: int) -> int:
+    """Our cap: room to bisect for each kink at hundreds of digits, and to try again."""
+    return int(1000 * (k.max_units + 2) * (heads * k.d + 10))
+
+
 FUNCTIONS = {
     "attention": Function(("X", "heads"), "number"),
     "clipped_logit": Function(("alpha",), "number"),
@@ -51,5 +76,31 @@ FUNCTIONS = {
     ),
     "learn_noisy": Function(
         ("norm_bound", "margin", "eps_w", "eps_v"), "head", _parameters, _two, token_norm=1
+    ),
+    "learn_from_labels": Function(
+        ("norm_bound", "margin", "eps"), "head", _labels, _two, labels=True, adaptive=True
+    ),
+    "learn_orthogonal_heads": Function(("norm_bound", "bases"), "heads", _subspaces, _two),
+    "learn_multi_head": Function(
+        ("norm_bound", "max_heads"), "heads", _decodings, _repeats, canonical=True
+    ),
+    "learn_multi_head_stable": Function(
+        ("norm_bound", "max_heads"),
+        "heads",
+        lambda k: _decodings(k) + 2 * k.d - 2,
+        _repeats,
+        canonical=True,
+    ),
+    "learn_transformer": Function(
+        ("norm_bound", "max_units"),
+        "transformer",
+        lambda k: 2 * _parameters(k) + _walk(k, 1),
+        adaptive=True,
+    ),
+    "learn_multi_head_transformer": Function(
+        ("norm_bound", "max_heads", "max_units"),
+        "multi-head transformer",
+        lambda k: 2 * _decodings(k) + _walk(k, k.max_heads),
+        adaptive=True,
     ),
 }

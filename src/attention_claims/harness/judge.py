@@ -22,8 +22,13 @@ If it fails at most one try in ten, a check of 100 such cases raises a false ala
 
 
 def as_bounds(instance: Instance, within: Real | Bounds) -> Bounds:
-    """A bare number bounds the relative error."""
-    return dict(within) if isinstance(within, Mapping) else {distance.RELATIVE: within}
+    """A bare number bounds every relative error. The number of heads is judged first, and apart."""
+    if isinstance(within, Mapping):
+        return dict(within)
+    returns = FUNCTIONS[instance.function].returns
+    counted = {distance.MISCOUNT: 0} if returns in ("heads", "multi-head transformer") else {}
+    fresh = {distance.FRESH: within} if returns.endswith("transformer") else {}
+    return {**counted, distance.RELATIVE: within, **fresh}
 
 
 def best_run(program: Program, instance: Instance, bounds: Bounds, tries: int) -> Run:

@@ -25,7 +25,7 @@ class Attention:
     @classmethod
     def of(cls, heads: Iterable[tuple[Any, Any]]) -> Self:
         W, v = zip(*heads, strict=True)
-        return cls(np.array(W) + 0.0, np.array(v) + 0.0)
+        return cls(np.array(W, dtype=np.float64), np.array(v, dtype=np.float64))
 
     @property
     def d(self) -> int:
@@ -48,8 +48,49 @@ class Attention:
     def filled_to(self, digits: int) -> "Attention":
         return Attention(fill_digits(self.W, digits), fill_digits(self.v, digits))
 
+    def canonical(self) -> "Attention":
+        """The same function, with heads of equal W merged and heads with v = 0 dropped."""
+        merged: dict[tuple[Real, ...], Head] = {}
+        add = np.frompyfunc(lambda x, y: mpmath.fadd(x, y, exact=True), 2, 1)
+        for W, v in self.heads:
+            _, total = merged.get(key := tuple(W.flat), (W, 0 * v))
+            merged[key] = W, add(total, v).astype(v.dtype)
+        kept = [(W, v) for W, v in merged.values() if (v != 0).any()]
+        return (
+            Attention(*map(np.array, zip(*kept, strict=True)))
+            if kept
+            else Attention(self.W[:0], self.v[:0])
+        )
 
-Model = Attention
+
+@dataclass(frozen=True, eq=False)
+class Transformer:
+    """One layer with no biases: W has shape (H, d, d), A has (H, d, m) and w has (m,)."""
+
+    W: Array
+    A: Array
+    w: Array
+
+    @property
+    def d(self) -> int:
+        return int(self.W.shape[-1])
+
+    def function(self, digits: int | None = None) -> BatchFunction:
+        """The batch function that an oracle runs."""
+        outputs = _heads_function(self.W, self.A, digits)
+        w = self.w.astype(np.float64) if digits is None else self.w
+        return lambda X: np.maximum(outputs(X), 0) @ w
+
+    def by_definition(self, X: Array) -> Real:
+        """TF(X) from the plain definition, at mpmath's current precision."""
+        heads = zip(as_mpf(self.W), as_mpf(self.A), strict=True)
+        return definition.transformer(as_mpf(X), heads, as_mpf(self.w))
+
+    def filled_to(self, digits: int) -> "Transformer":
+        return Transformer(fill_digits(self.W, digits), fill_digits(self.A, digits), as_mpf(self.w))
+
+
+Model = Attention | Transformer
 
 
 def fill_digits(values: Array, digits: int) -> Array:

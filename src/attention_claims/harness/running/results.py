@@ -8,6 +8,7 @@ from attention_claims.contract import Array, Head
 from attention_claims.contract.numbers import as_mpf, precision, real_array
 from attention_claims.harness.functions import FUNCTIONS
 from attention_claims.harness.instance import Instance
+from attention_claims.harness.models import Transformer
 from attention_claims.harness.outcomes import Errored
 
 
@@ -30,7 +31,20 @@ def _parse(instance: Instance, raw: Any) -> Any:
         return _array(instance, raw, "the result", ()).item()
     if returns == "matrix":
         return _array(instance, raw, "W", (arguments["a"].shape[1], arguments["b"].shape[1]))
-    return _head(instance, raw)
+    if returns == "head":
+        return _head(instance, raw)
+    if returns == "heads":
+        return [_head(instance, head) for head in _items(raw, "a list of heads")]
+    W, A, w = _items(raw, "a Transformer (W, A, w)", 3)
+    d, units = arguments["d"], len(_items(w, "a vector w"))
+    heads = () if returns == "transformer" else (len(_items(W, "a W for each head")),)
+    if units > arguments["max_units"] + 2:
+        raise ValueError(f"there are {units} units, but max_units + 2 is the most allowed")
+    return Transformer(
+        _array(instance, W, "W", (*heads, d, d)).reshape(-1, d, d),
+        _array(instance, A, "A", (*heads, d, units)).reshape(*heads or (1,), d, units),
+        _array(instance, w, "w", (units,)),
+    )
 
 
 def _head(instance: Instance, raw: Any) -> Head:

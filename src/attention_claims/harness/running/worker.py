@@ -43,6 +43,8 @@ class Pipe:
 class RemoteOracle(Oracle):
     """Passes queries to the harness, which counts them and holds the model."""
 
+    _takes_float64 = True
+
     def __init__(self, pipe: Pipe, request: Message) -> None:
         def ask(batch: Array) -> Any:
             pipe.send(type="query", X=batch)
@@ -53,9 +55,6 @@ class RemoteOracle(Oracle):
 
         d = request["arguments"]["d"]
         super().__init__(ask, d, digits=request["digits"], tolerance=request["tolerance"])
-
-    def _admit(self, batch: Array) -> Array:
-        return batch
 
 
 def portable(value: Any, depth: int = 0) -> Any:

@@ -1,0 +1,125 @@
+"""Merging and permuting heads are the only ambiguities.
+
+Statement
+    Merge heads with equal W by adding their v, and drop a head whose v is 0. This keeps the
+    function, and two models compute the same function exactly when their canonical heads agree
+    up to order.
+Assumptions
+    None.
+Source
+    Paper B, reconstructed from its abstract and a reader's notes.
+Checked
+    That merging and dropping keep the function is proved. For the converse, a query is produced
+    for each tested pair of different models. That covers those pairs, and is no proof for all.
+"""
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from hypothesis import strategies as st
+
+from attention_claims.contract.numbers import as_mpf
+from attention_claims.harness import definition, strategies
+from attention_claims.harness.cases import on_grid
+from attention_claims.harness.claim import Claim, Evidence, Origin, check
+from attention_claims.harness.draw import Draw
+from attention_claims.harness.models import Attention
+from attention_claims.harness.symbolic import column, symbols
+
+CLAIM = Claim(
+    id="canonical-form",
+    statement="Two models compute one function exactly when their canonical heads agree.",
+    source="B",
+    origin=Origin.RECONSTRUCTED,
+    position=110,
+    findings={
+        "two-tokens-are-not-enough": "The heads (W, v) and (−W, v) agree with the one head "
+        "(0, 2v) on every query of one or two tokens. Several heads need longer queries.",
+    },
+)
+
+DIGITS = 80
+# The oracle is good to 1e-80 on answers of order 1, so a gap on either side of this is clear.
+RESOLUTION = 1e-60
+
+
+def separating_query(draw, first, second):
+    """The query [q + u; q × m] with the widest gap between two models, and that gap.
+
+    The gap is a rational function of m with fewer zeros than the two have heads together.
+    """
+    u, q = draw.normal(2, first.d)
+    queries = [np.array([q + u, *[q] * m]) for m in range(len(first.W) + len(second.W) + 1)]
+    one, other = first.function(DIGITS), second.function(DIGITS)
+    with mpmath.workdps(DIGITS):
+        gaps = [abs(one(X[None]) - other(X[None]))[0] for X in queries]
+    return queries[np.argmax(gaps)], max(gaps)
+
+
+@check(Evidence.SYMBOLIC)
+def test_merging_and_dropping(expect):
+    """A head is linear in v, for any N and d, since its attention weights p depend on W alone."""
+    N, d = sympy.symbols("N d", integer=True, positive=True)
+    X, p, a, b = sympy.MatrixSymbol("X", N, d), column("p", N), column("a", d), column("b", d)
+    expect.identity("residue of merging", p.T * X * a + p.T * X * b, p.T * X * (a + b))
+
+    X, W, (a, b) = symbols("x", 2, 2), symbols("W", 2, 2), symbols("v", 2, 2)
+    apart = definition.attention(X, [(W, a), (W.T, 0 * a), (W, b)], sympy.exp)
+    expect.identity(
+        "residue on the definition", apart, definition.attention(X, [(W, a + b)], sympy.exp)
+    )
+
+
+PAIRS = {
+    "W-differs-by-1e-12": lambda W, v: [(W[0], v[0]), (W[1] + 1e-12 * W[2], v[1])],
+    "v-differs-by-1e-12": lambda W, v: [(W[0], v[0] + 1e-12 * v[2]), (W[1], v[1] - 1e-12 * v[2])],
+    "v-exchanged": lambda W, v: [(W[0], v[1]), (W[1], v[0])],
+    "W-transposed": lambda W, v: [(W[0].T, v[0]), (W[1], v[1])],
+    "one-head-split": lambda W, v: [(W[0], v[0]), (W[1], v[1] - v[2]), (W[2], v[2])],
+}
+
+
+@check(Evidence.WITNESS, headline="gap")
+@pytest.mark.parametrize("change", PAIRS)
+def test_a_query_tells_them_apart(expect, draw, change):
+    """These models have the same V, so one token cannot tell them apart. A longer query does."""
+    parts = draw.heads(3, 3)
+    first, second = Attention.of(parts.heads[:2]), Attention.of(PAIRS[change](parts.W, parts.v))
+    query, _ = separating_query(draw, first, second)
+    with mpmath.workdps(DIGITS):  # verified apart from the oracle that found it
+        gap = abs(first.by_definition(query) - second.by_definition(query))
+    expect.at_least("gap", gap, RESOLUTION)
+    expect.note("tokens in the query", len(query))
+
+
+@check(Evidence.WITNESS)
+def test_two_tokens_are_not_enough(expect):
+    """σ(s) + σ(−s) = 1 makes two different models agree up to two tokens. Three tell them apart."""
+    W, v = symbols("W", 2, 2), symbols("v", 2)
+    for length in (1, 2):
+        X = symbols("x", length, 2)
+        pair = definition.attention(X, [(W, v), (-W, v)], sympy.exp)
+        expect.identity("residue", pair, definition.attention(X, [(0 * W, 2 * v)], sympy.exp))
+    X, one = as_mpf([[2], [1], [1]]), as_mpf([[1]])
+    pair = definition.attention(X, [(one, one[0]), (-one, one[0])])
+    gap = abs(pair - definition.attention(X, [(0 * one, 2 * one[0])]))
+    expect.at_least("gap at three tokens", gap, 0.01)
+
+
+@check(Evidence.PROPERTY)
+def test_search_for_another_ambiguity(expect, search):
+    """Hypothesis finds no two models whose functions and canonical forms disagree on equality."""
+    recipes = st.lists(
+        st.tuples(st.sampled_from([-1, 0, 1, 2]), st.integers(-1, 1)), min_size=1, max_size=3
+    )
+
+    @search(st.tuples(recipes, recipes, strategies.seeds))
+    def equal_just_when_canonically_equal(example):
+        draw = Draw(example[2])
+        W, v = draw.matrix(2), on_grid(draw.vector(2))
+        models = [Attention.of((s * W, t * v) for s, t in recipe) for recipe in example[:2]]
+        forms = [{(*W.flat, *v) for W, v in model.canonical().heads} for model in models]
+        with expect.about(f"heads as multiples of one (W, v): {example[0]} and {example[1]}"):
+            _, gap = separating_query(draw, *models)
+            expect.equal("same function", gap < RESOLUTION, forms[0] == forms[1])

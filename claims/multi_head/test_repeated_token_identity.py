@@ -1,0 +1,86 @@
+"""Repeating the last token turns the heads into the poles of a rational function.
+
+Statement
+    With m copies of q, F([q + u; q; …; q]) − q·V = Σ_h c_h·r_h/(r_h + m), where V = Σ_h v_h,
+    r_h = exp(uᵀW_h q) and c_h = u·v_h. The values at m = 1..2H determine the unordered pairs
+    (r_h, c_h). We call that one decoding.
+Assumptions
+    For the decoding, the r_h are distinct and no c_h is 0.
+Source
+    Paper B, reconstructed from its abstract.
+Checked
+    The identity is proved for every m. A decoding is tested, with both of the reference's decoders.
+"""
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+
+from attention_claims.contract.numbers import as_mpf
+from attention_claims.harness import definition
+from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
+from attention_claims.harness.distance import ten_to
+from attention_claims.harness.symbolic import symbols
+
+from .precision_rule import objection, reference_digits_lost
+
+CLAIM = Claim(
+    id="repeated-token-identity",
+    statement="With m copies of q, the answer is rational in m, with one pole for each head.",
+    source="B",
+    origin=Origin.RECONSTRUCTED,
+    position=120,
+    settings={
+        "heads": Setting(8, 1, 16, "H"),
+        "digits": Setting(180, 30, 2000, "the working precision"),
+    },
+    objection=objection,
+)
+
+
+@check(Evidence.SYMBOLIC)
+def test_identity_for_every_m(expect):
+    """One head adds q·v + c·r/(r + m). The copies share a score; the first is uᵀWq above it."""
+    base, score, q_v, c = symbols("s", 4)
+    m, r = sympy.Symbol("m", integer=True, positive=True), sympy.exp(score)
+    first, copy = sympy.exp(base + score), sympy.exp(base)
+    head = (first * (q_v + c) + m * copy * q_v) / (first + m * copy)
+    expect.identity("residue", head, q_v + c * r / (r + m))
+    for copies in (1, 2, 5):
+        scores, values = [base + score, *[base] * copies], [q_v + c, *[q_v] * copies]
+        defined = definition.average(scores, values, sympy.exp)
+        expect.identity("residue against the definition", defined, head.subs(m, copies))
+
+
+@check(Evidence.SYMBOLIC)
+def test_degree_and_residues(expect):
+    """At H = 3 the sum has degree (H − 1, H), and the residue c_h·r_h at each pole −r_h."""
+    (r, c), m = symbols("x", 2, 3), sympy.Symbol("m")
+    P, Q = sympy.together(sum(c * r / (r + m))).as_numer_denom()
+    expect.equal("degree of the numerator", int(sympy.degree(P, m)), 2)
+    expect.equal("degree of the denominator", int(sympy.degree(Q, m)), 3)
+    for r_h, c_h in zip(r, c, strict=True):
+        expect.identity("residue", (P / Q.diff(m)).subs(m, -r_h), c_h * r_h)
+
+
+@check(Evidence.PRECISION, headline="relative error")
+@pytest.mark.parametrize("decoder", ["python-flint", "mpmath"])
+def test_one_decoding(expect, draw, reference, settings, decoder):
+    """2H answers of the oracle return every (r_h, c_h), with either decoder."""
+    H, digits = settings.heads, settings.digits
+    model = draw.heads(3, H).filled_to(digits)
+    with mpmath.workdps(digits + 60):
+        u, q = as_mpf(draw.normal(2, 3))
+        oracle = model.function(digits)
+        answers = [oracle(np.array([[q + u, *[q] * m]]))[0] for m in range(1, 2 * H + 1)]
+        g = np.array(answers) - q @ model.v.sum(axis=0)
+        if decoder == "mpmath":
+            found = reference.decoding_plain.decode_plainly(g)
+        else:
+            decoded = reference.decoding.decode(g)
+            found = sorted(zip(map(mpmath.exp, decoded.scores), decoded.residues, strict=True))
+        true = sorted((mpmath.exp(u @ W @ q), u @ v) for W, v in model.heads)
+        error = abs(np.array(found) / np.array(true) - 1).max()
+    expect.equal("pairs", len(found), H)
+    expect.at_most("relative error", error, ten_to(reference_digits_lost(H) - digits))

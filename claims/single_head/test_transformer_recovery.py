@@ -1,0 +1,152 @@
+"""A one-layer Transformer with one head can be learned from queries.
+
+Statement
+    Let TF(X) = w · ReLU(Aᵀz) with z = Xᵀ softmax(X W x_N). Then TF(X) − TF(−X) is the head
+    (W, Aw), so 2(d + d²) queries give W. One-token queries are queries to the feed-forward net.
+Assumptions
+    Aw ≠ 0, and no biases.
+Source
+    Paper A, §4.1. The paper takes a learner for the feed-forward net as given. Ours walks across
+    the net's kinks, and the cap on its queries is ours too.
+Checked
+    The identity is proved. The count for W, and the whole Transformer from queries alone, by its
+    canonical form and on fresh inputs of 1, 2, 3 and 8 tokens, are tested.
+"""
+
+from dataclasses import replace
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+
+from attention_claims import NotIdentifiable
+from attention_claims.harness import definition
+from attention_claims.harness.cases import on_grid
+from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
+from attention_claims.harness.distance import RELATIVE, head_error, ten_to
+from attention_claims.harness.symbolic import symbols
+
+CLAIM = Claim(
+    id="transformer-recovery",
+    statement="If Aw ≠ 0, then 2(d + d²) queries give a one-head Transformer's W.",
+    source="A §4.1",
+    origin=Origin.STATED,
+    position=30,
+    settings={
+        "d": Setting(4, 2, 24, "the width of a token"),
+        "units": Setting(6, 1, 24, "the hidden units"),
+    },
+)
+
+LEARNER = "learn_transformer"
+
+# A gradient from nearby queries may cost half of float64's digits, and its fit a few more.
+ACCURACY = 1e-5
+
+
+def problem(draw, model, label="Gaussian weights", **changes):
+    return draw.instance(LEARNER, model, label, **{"max_units": len(model.w)} | changes)
+
+
+@check(Evidence.SYMBOLIC)
+def test_odd_part_is_one_head(expect):
+    """The scores do not change under X → −X, and ReLU(t) − ReLU(−t) = t."""
+    N, d = sympy.symbols("N d", integer=True, positive=True)
+    X, W, last = (sympy.MatrixSymbol(*shape) for shape in (("X", N, d), ("W", d, d), ("x", d, 1)))
+    expect.identity("residue of the scores", (-X) * W * (-last), X * W * last)
+    for t in (sympy.Symbol("t", nonnegative=True), sympy.Symbol("t", nonpositive=True)):
+        expect.identity("residue of ReLU", sympy.Max(t, 0) - sympy.Max(-t, 0), t)
+
+
+@check(Evidence.SYMBOLIC)
+def test_odd_part_on_the_definition(expect):
+    """The whole definition, run on symbols at N = 2, d = 1 and m = 2, gives the same identity."""
+    X, W, A, w = symbols("x", 2, 1), symbols("W", 1, 1), symbols("A", 1, 2), symbols("w", 2)
+    even = sympy.Function("even")  # ReLU(t) = (t + |t|)/2, and all that matters is that |t| is even
+
+    def relu(t):
+        return (t + even(sympy.factor(t**2))) / 2
+
+    plus, minus = (definition.transformer(Y, [(W, A)], w, sympy.exp, relu) for Y in (X, -X))
+    expect.identity("residue", plus - minus, definition.attention(X, [(W, A @ w)], sympy.exp))
+
+
+@check(Evidence.PROPERTY)
+@pytest.mark.parametrize("digits", [None, 40], ids=["float64", "40-digits"])
+def test_oracles_run_the_definition(expect, draw, digits):
+    """The Transformer's oracles agree with the definition that the proof uses."""
+    model = draw.transformer(3, 2, 4)
+    with mpmath.workdps(60):
+        for length in (1, 2, 5):
+            X = draw.normal(4, length, 3)
+            gap = abs(model.function(digits)(X) - [model.by_definition(query) for query in X]).max()
+            expect.at_most("error", gap, ten_to(3 - (digits or 16)))  # the terms are of order 10
+
+
+@check(Evidence.PROPERTY)
+def test_count_for_w(expect, draw, reference, settings):
+    """The one-head learner, run on the odd part, gets (W, Aw) from exactly 2(d + d²) queries."""
+    d, model = settings.d, draw.transformer(settings.d, 1, settings.units)
+    oracle = problem(draw, model).oracle()
+    head = reference.learn_single_head(reference.transformer.OddPart(oracle))
+    expect.equal("queries", oracle.queries, 2 * (d + d**2), count="formula")
+    truth = model.W[0], model.A[0] @ model.w
+    expect.at_most("relative error", head_error(head, truth), 1e-10)  # W may be small at d = 2
+
+
+@check(Evidence.PROPERTY, judges=LEARNER, headline=RELATIVE)
+def test_whole_transformer(impl, draw, effort, settings):
+    """From queries alone, the result has the same canonical form and agrees on fresh inputs."""
+    for _ in range(effort(1, 3, 30)):
+        instance = problem(draw, draw.transformer(settings.d, 1, settings.units))
+        impl.spends(impl.solve(instance, ACCURACY, lucky=True), instance.limits.queries)
+
+
+def changed(**changes):
+    def case(draw):
+        model = draw.transformer(3, 1, 4)
+        parts = {name: change(getattr(model, name)) for name, change in changes.items()}
+        return problem(draw, replace(model, **parts))
+
+    return case
+
+
+EDGE_CASES = {
+    "d-is-1": lambda draw: problem(draw, draw.transformer(1, 1, 1)),
+    "one-unit": lambda draw: problem(draw, draw.transformer(3, 1, 1)),
+    "more-units-than-d": lambda draw: problem(draw, draw.transformer(2, 1, 5)),
+    "loose-max-units": lambda draw: problem(draw, draw.transformer(3, 1, 2), max_units=7),
+    "negative-w": changed(w=lambda w: -abs(w)),
+    "zero-W": changed(W=lambda W: 0 * W),
+}
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+@pytest.mark.parametrize("case", EDGE_CASES)
+def test_edge_case(impl, draw, case):
+    """The result asks only that Aw ≠ 0."""
+    impl.solve(replace(EDGE_CASES[case](draw), label=case), ACCURACY, lucky=True)
+
+
+@check(Evidence.PRECISION, judges=LEARNER, precise=True)
+def test_error_follows_precision(impl, draw):
+    """With 100 digits the error is below 1e-40, which leaves a gradient half of the digits."""
+    impl.solve(problem(draw, draw.transformer(2, 1, 3), digits=100), ten_to(-40), lucky=True)
+
+
+@check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
+def test_reference_outside_the_hypotheses(impl, draw):
+    """Parallel units are merged. Aw = 0, and too many units, are refused by name."""
+    model = draw.transformer(3, 1, 3)
+    a, b, c = on_grid(model.A[0].T)
+
+    def with_units(units, w):
+        return replace(model, A=np.stack(units, axis=1)[None], w=np.array(w, dtype=float))
+
+    parallel = with_units([a, 2 * a, -a, b, c], [1, 1, -0.5, 1, -1])
+    impl.solve(problem(draw, parallel, "parallel units"), ACCURACY)
+    for digits in (None, 40):
+        even = with_units([a, b, a + b], [1, 1, -1])
+        impl.refuses(problem(draw, even, "Aw = 0", digits=digits), NotIdentifiable)
+    impl.refuses(problem(draw, model, "too many units", max_units=2), NotIdentifiable)

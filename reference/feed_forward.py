@@ -1,0 +1,138 @@
+"""Learning a Transformer's feed-forward net by walking across its kinks (our reconstruction).
+
+Once the W_h are known, z = (z_1, …, z_H) can be computed for any X, and TF is piecewise linear
+in z. Along X(t) = X₀·cos t + X₁·sin t, from 0 to π, z changes sign, so every unit switches.
+Where unit k switches, the gradient in z jumps by ±w_k·a_k.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from attention_claims.contract import Array, NotConverged, NotIdentifiable, Oracle, Real
+
+from .arithmetic import cast, norm, solve
+from .model import pooled
+
+ROOM = 30
+"""Two figures agree if they differ by less than this many times their estimated error."""
+
+RESOLUTION = 1e-11
+"""How finely a kink is located. The units come from the gradients, so this limits no accuracy."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The linear function that TF is around X(t), and the error in its gradient."""
+
+    t: float
+    gradient: Array
+    error: Real
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The function sign·ReLU(jump·z)."""
+
+    jump: Array
+    sign: int
+    error: Real
+
+
+class Walk:
+    """One random half circle. `noise` is the relative error of an answer or of z."""
+
+    def __init__(
+        self, oracle: Oracle, Ws: list[Array], noise: Real, max_units: int, rng: np.random.Generator
+    ) -> None:
+        self.oracle, self.Ws, self.noise, self.rng = oracle, Ws, noise, rng
+        self.max_units, self.pieces_left = max_units, 20 * (max_units + 2)
+        # With one head z can be the token itself. H heads need H + 1 tokens to move apart.
+        self.ends = self.tokens(2, 1 if len(Ws) == 1 else len(Ws) + 1)
+
+    def tokens(self, *shape: int) -> Array:
+        """Gaussian tokens whose scores are of order 1."""
+        largest = max(float(norm(W)) for W in self.Ws) if len(self.Ws) > 1 or shape[-1] > 1 else 1
+        scale = 1 / math.sqrt(max(largest, 1e-6))
+        return np.asarray(self.rng.standard_normal((*shape, self.oracle.d)) * scale)
+
+    def at(self, t: float) -> Array:
+        return np.asarray(self.ends[0] * math.cos(t) + self.ends[1] * math.sin(t))
+
+    def z(self, X: Array) -> Array:
+        X = cast(self.oracle, X)
+        return np.concatenate([pooled(X, W) for W in self.Ws])
+
+    def net(self) -> tuple[Array, Array]:
+        """(A, w) with TF = w·ReLU(Aᵀz). Two units beyond the true ones carry a linear remainder."""
+        start, units = self.piece(0), list[Unit]()
+        for unit in self.kinks(start, self.piece(math.pi)):
+            if not any(_same(unit, known) for known in units):  # a unit may switch several times
+                units.append(unit)
+        if len(units) > self.max_units:
+            raise NotIdentifiable(
+                f"there are {len(units)} units, above max_units = {self.max_units}"
+            )
+        z = self.z(self.at(0))
+        rest = start.gradient - sum(u.jump * u.sign for u in units if u.jump @ z > 0)
+        A = np.stack([*(unit.jump for unit in units), rest, -rest], axis=1)
+        return A, cast(self.oracle, [*(unit.sign for unit in units), 1, -1])
+
+    def kinks(self, left: Piece, right: Piece) -> Iterator[Unit]:
+        """The units that switch between two pieces."""
+        jump, error = right.gradient - left.gradient, left.error + right.error
+        if norm(jump) <= ROOM * error:
+            return
+
+        # If one unit makes the whole jump, the left piece ends where jump·z changes sign.
+        t = self.crossing(jump, left.t, right.t)
+        # The two pieces agree at that point anyway, so test them where their gap beats the noise.
+        away = float(100 * ROOM * error / norm(jump)) + RESOLUTION
+        low, high = max(left.t, t - away), min(right.t, t + away)
+        if self.reaches(left, low) and self.reaches(right, high):
+            yield Unit(jump, 1 if jump @ self.z(self.at(right.t)) > 0 else -1, error)
+        else:
+            between = self.piece(left.t + (right.t - left.t) * self.rng.uniform(0.3, 0.7))
+            yield from self.kinks(left, between)
+            yield from self.kinks(between, right)
+
+    def crossing(self, a: Array, low: float = 0, high: float = math.pi) -> float:
+        """Where a·z changes sign, by bisection. It takes no query, since z is known."""
+        rising = a @ self.z(self.at(high)) > 0
+        while high - low > RESOLUTION:
+            middle = (low + high) / 2
+            past = (a @ self.z(self.at(middle)) > 0) == rising
+            low, high = (low, middle) if past else (middle, high)
+        return low
+
+    def reaches(self, piece: Piece, t: float) -> bool:
+        X = self.at(t)
+        miss = abs(self.oracle(X) - piece.gradient @ self.z(X))
+        return bool(miss <= ROOM * piece.error * float(norm(self.ends)))
+
+    def piece(self, t: float) -> Piece:
+        """Fit the gradient to Hd nearby queries. Two more tell whether a kink lay among them."""
+        self.pieces_left -= 1
+        if self.pieces_left < 0:
+            raise NotConverged(f"the walk met more kinks than max_units = {self.max_units} allows")
+        size = len(self.Ws) * self.oracle.d
+        for step in 8.0 ** -np.arange(1, 7):
+            X = self.at(t) + step * self.tokens(size + 2, self.ends.shape[1])
+            X[-1] = self.at(t)  # or all of them might lie beyond a kink
+            Z, y = np.array([self.z(query) for query in X]), self.oracle(X)
+            inverse = solve(Z[:size], cast(self.oracle, np.eye(size)))
+            gradient = solve(Z[:size], y[:size, None])[:, 0]
+            # Units that cancel in this piece still leave their rounding, hence |TF(−X)|.
+            scale = max(norm(gradient) * norm(Z[0]), abs(self.oracle(-X[0])))
+            answer_error = scale * self.noise + self.oracle.tolerance
+            leverage = 1 + abs(Z[size:] @ inverse).sum(axis=1)
+            if (abs(Z[size:] @ gradient - y[size:]) <= leverage * (ROOM * answer_error)).all():
+                return Piece(t, gradient, answer_error * norm(inverse))
+        raise NotConverged("the function is not linear in z, even on a small patch")
+
+
+def _same(first: Unit, second: Unit) -> bool:
+    gap = min(norm(first.jump - second.jump), norm(first.jump + second.jump))
+    return bool(gap <= ROOM * (first.error + second.error))

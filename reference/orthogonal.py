@@ -1,0 +1,69 @@
+"""Heads in known orthogonal subspaces, from Σ (d_h + d_h²) queries (a remark in A, §7)."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from attention_claims.contract import Array, Head, NotIdentifiable, Oracle, Real
+from attention_claims.contract.numbers import real_array
+
+from .arithmetic import cast, rounding_unit, short, working_precision
+from .probes import checked_bound
+from .single_head import read_matrix
+
+
+def learn_orthogonal_heads(
+    oracle: Oracle,
+    *,
+    bases: Iterable[Any],
+    d: int | None = None,
+    rng: np.random.Generator | None = None,
+    norm_bound: Real | None = None,
+) -> list[Head]:
+    """Return one head for each basis P_h, a d × d_h matrix with orthonormal columns.
+
+    Assumes that W_h and v_h lie in P_h's span; the count leaves no query to check that.
+    `rng` is not used.
+
+    Raises:
+        NotIdentifiable: the bases are not orthonormal together, or some v_h = 0.
+        PrecisionLost: a score saturates the sigmoid.
+    """
+    with working_precision(oracle, d):
+        bound, bases = checked_bound(norm_bound), _checked_bases(oracle, bases)
+
+        # A token inside one subspace has the value 0 for every other head, which silences them.
+        parts = [_restricted(oracle, P) for P in bases]
+        values = [part(np.eye(part.d)[:, None, :]) for part in parts]
+
+        # The others are silent only down to rounding, so a head must stand clear of that.
+        floor = max(abs(v).max() for v in values) * rounding_unit(oracle) ** 0.5 + oracle.tolerance
+        for h, v in enumerate(values):
+            if abs(v).max() <= floor:
+                raise NotIdentifiable(f"v = 0 in the subspace of bases[{h}], so its W is hidden")
+        return [
+            (P @ read_matrix(part, v, bound) @ P.T, P @ v)
+            for P, part, v in zip(bases, parts, values, strict=True)
+        ]
+
+
+def _restricted(oracle: Oracle, P: Array) -> Oracle:
+    return Oracle(
+        lambda X: oracle(X @ P.T), P.shape[1], digits=oracle.digits, tolerance=oracle.tolerance
+    )
+
+
+def _checked_bases(oracle: Oracle, given: Iterable[Any]) -> list[Array]:
+    bases = [cast(oracle, real_array(P, "a basis")) for P in given]
+    if not bases or any(np.ndim(P) != 2 or len(P) != oracle.d or P.size == 0 for P in bases):
+        shapes = [np.shape(P) for P in bases]
+        raise ValueError(f"bases must be a list of ({oracle.d}, d_h) matrices, not {shapes}")
+    together = np.hstack(bases)
+    overlap = abs(together.T @ together - np.eye(together.shape[1])).max()
+    if overlap > 1000 * rounding_unit(oracle):  # room for a QR factorisation's rounding
+        raise NotIdentifiable(
+            "the bases are not orthonormal and orthogonal to each other, at the oracle's "
+            f"precision: an inner product is off by {short(overlap)}"
+        )
+    return bases

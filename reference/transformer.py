@@ -1,0 +1,127 @@
+"""One-layer Transformers, TF(X) = w · ReLU(Σ_h A_hᵀ z_h) (A, §4.1; B, v3 Theorem 5.3)."""
+
+import numpy as np
+
+from attention_claims.contract import (
+    Array,
+    NotConverged,
+    NotIdentifiable,
+    Oracle,
+    PrecisionLost,
+    Real,
+    Weights,
+)
+from attention_claims.contract.numbers import whole_number
+
+from .arithmetic import rounding_unit, short, working_precision
+from .feed_forward import Walk
+from .multi_head import recover_heads
+from .probes import checked_bound, read_values
+from .single_head import read_matrix
+
+MAX_UNITS = 1024
+WALKS = 3
+
+WORST_NOISE = 1e-7
+"""The walk takes differences of nearby answers, so it needs them this accurate."""
+
+HIDDEN = "A·w = 0, as far as the answers show, so TF(X) − TF(−X) vanishes and does not reveal W"
+
+
+class OddPart(Oracle):
+    """X ↦ TF(X) − TF(−X), at two queries each: the attention model with v_h = A_h·w."""
+
+    _takes_float64 = True
+
+    def __init__(self, whole: Oracle) -> None:
+        def difference(X: Array) -> Array:
+            plus, minus = whole(X), whole(-X)
+            # The difference may be small, but it carries the rounding of both terms.
+            rounding = 4 * rounding_unit(whole) * max(abs(plus).max(), abs(minus).max())
+            self._tolerance = max(self._tolerance, 2 * whole.tolerance + rounding)
+            return np.asarray(plus - minus)
+
+        super().__init__(difference, whole.d, digits=whole.digits, tolerance=2 * whole.tolerance)
+
+
+def learn_transformer(
+    oracle: Oracle,
+    *,
+    max_units: int,
+    d: int | None = None,
+    rng: np.random.Generator | None = None,
+    norm_bound: Real | None = None,
+) -> Weights:
+    """Return (W, A, w), of shapes (d, d), (d, m) and (m,), that compute the same function.
+
+    W takes the first 2(d + d²) queries. m is at most `max_units` + 2.
+
+    Raises:
+        NotIdentifiable: A·w = 0, or there are more than `max_units` units.
+        PrecisionLost: a score saturates the sigmoid, or the answers are too noisy.
+        NotConverged: no walk gave a net that agrees with fresh queries.
+    """
+    with working_precision(oracle, d):
+        bound, odd = checked_bound(norm_bound), OddPart(oracle)
+        whole_number(max_units, "max_units", 1, MAX_UNITS)
+        try:
+            v = read_values(odd)
+        except NotIdentifiable:
+            raise NotIdentifiable(HIDDEN) from None
+        W = read_matrix(odd, v, bound)
+        A, w = _feed_forward(oracle, [W], 0, max_units, np.random.default_rng(rng))
+        return W, A, w
+
+
+def learn_multi_head_transformer(
+    oracle: Oracle,
+    *,
+    max_heads: int,
+    max_units: int,
+    d: int | None = None,
+    rng: np.random.Generator | None = None,
+    norm_bound: Real | None = None,
+) -> Weights:
+    """Return (W, A, w), of shapes (H, d, d), (H, d, m) and (m,), that compute the same function.
+
+    The W_h take the first 2(4Hd² − 2H + 1) queries. It refuses as `learn_multi_head` and
+    `learn_transformer` do.
+    """
+    with working_precision(oracle, d) as d:
+        rng = np.random.default_rng(rng)
+        whole_number(max_units, "max_units", 1, MAX_UNITS)
+        heads, error = recover_heads(OddPart(oracle), max_heads, norm_bound, rng, stable=False)
+        if not heads:
+            raise NotIdentifiable(HIDDEN)
+        Ws = [W for W, _ in heads]
+        A, w = _feed_forward(oracle, Ws, error, max_units, rng)
+        return np.array(Ws), A.reshape(len(Ws), d, -1), w
+
+
+def _feed_forward(
+    oracle: Oracle, Ws: list[Array], score_error: Real, max_units: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Walk until a net agrees with fresh queries of several lengths."""
+    noise = 8 * rounding_unit(oracle) + (score_error if oracle.digits else float(score_error))
+    if noise > WORST_NOISE:
+        raise PrecisionLost(f"z is known to {short(noise)}, but the walk needs {WORST_NOISE}")
+    for _ in range(WALKS):
+        walk = Walk(oracle, Ws, noise, max_units, rng)
+        try:
+            A, w = walk.net()
+        except NotConverged as error:
+            trouble = str(error)
+            continue
+        # Two units that were taken for one show best on that one's kink, on another circle.
+        other = Walk(oracle, Ws, noise, max_units, rng)
+        fresh = [other.at(other.crossing(a)) for a in A.T[:-2]]
+        fresh += [X for length in (1, 2, 3, 5) for X in walk.tokens(4, length)]
+        y = np.array([oracle(X) for X in fresh])
+        ours = np.array([np.maximum(walk.z(X) @ A, 0) @ w for X in fresh])
+        if abs(ours - y).max() <= abs(y).max() * noise**0.5:  # half of the digits must agree
+            return A, w
+        trouble = "the net that was found disagrees with fresh queries"
+    raise NotConverged(
+        f"{trouble}: a head may have A_h·w = 0, two units may be almost parallel, or the function "
+        "may not be a one-layer Transformer without biases"
+    )
