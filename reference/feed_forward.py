@@ -19,6 +19,9 @@ from .model import pooled
 ROOM = 30
 """Two figures agree if they differ by less than this many times their estimated error."""
 
+WIDEST_KINK = 1e-3
+"""Two kinks that are closer than the noise lets us look would pass for one."""
+
 RESOLUTION = 1e-11
 """How finely a kink is located. The units come from the gradients, so this limits no accuracy."""
 
@@ -90,6 +93,8 @@ class Walk:
         t = self.crossing(jump, left.t, right.t)
         # The two pieces agree at that point anyway, so test them where their gap beats the noise.
         away = float(100 * ROOM * error / norm(jump)) + RESOLUTION
+        if away > WIDEST_KINK:
+            raise NotConverged("a kink is too faint for the precision of the answers")
         low, high = max(left.t, t - away), min(right.t, t + away)
         if self.reaches(left, low) and self.reaches(right, high):
             yield Unit(jump, 1 if jump @ self.z(self.at(right.t)) > 0 else -1, error)
@@ -98,7 +103,7 @@ class Walk:
             yield from self.kinks(left, between)
             yield from self.kinks(between, right)
 
-    def crossing(self, a: Array, low: float = 0, high: float = math.pi) -> float:
+    def crossing(self, a: Array, low: float, high: float) -> float:
         """Where a·z changes sign, by bisection. It takes no query, since z is known."""
         rising = a @ self.z(self.at(high)) > 0
         while high - low > RESOLUTION:

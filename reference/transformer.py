@@ -1,5 +1,8 @@
 """One-layer Transformers, TF(X) = w · ReLU(Σ_h A_hᵀ z_h) (A, §4.1; B, v3 Theorem 5.3)."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from attention_claims.contract import (
@@ -13,16 +16,16 @@ from attention_claims.contract import (
 )
 from attention_claims.contract.numbers import whole_number
 
-from .arithmetic import rounding_unit, short, working_precision
+from .arithmetic import cast, rounding_unit, short, working_precision
 from .feed_forward import Walk
 from .multi_head import recover_heads
 from .probes import checked_bound, read_values
 from .single_head import read_matrix
 
 MAX_UNITS = 1024
-WALKS = 3
+WALKS = 6
 
-WORST_NOISE = 1e-7
+WORST_NOISE = 1e-12
 """The walk takes differences of nearby answers, so it needs them this accurate."""
 
 HIDDEN = "A·w = 0, as far as the answers show, so TF(X) − TF(−X) vanishes and does not reveal W"
@@ -64,12 +67,10 @@ def learn_transformer(
     with working_precision(oracle, d):
         bound, odd = checked_bound(norm_bound), OddPart(oracle)
         whole_number(max_units, "max_units", 1, MAX_UNITS)
-        try:
-            v = read_values(odd)
-        except NotIdentifiable:
-            raise NotIdentifiable(HIDDEN) from None
-        W = read_matrix(odd, v, bound)
-        A, w = _feed_forward(oracle, [W], 0, max_units, np.random.default_rng(rng))
+        rng = np.random.default_rng(rng)
+        with _odd_part_must_show(odd, rng):
+            W = read_matrix(odd, read_values(odd), bound)
+        A, w = _feed_forward(oracle, [W], 0, max_units, rng)
         return W, A, w
 
 
@@ -90,7 +91,9 @@ def learn_multi_head_transformer(
     with working_precision(oracle, d) as d:
         rng = np.random.default_rng(rng)
         whole_number(max_units, "max_units", 1, MAX_UNITS)
-        heads, error = recover_heads(OddPart(oracle), max_heads, norm_bound, rng, stable=False)
+        odd = OddPart(oracle)
+        with _odd_part_must_show(odd, rng):
+            heads, error = recover_heads(odd, max_heads, norm_bound, rng, stable=False)
         if not heads:
             raise NotIdentifiable(HIDDEN)
         Ws = [W for W, _ in heads]
@@ -98,29 +101,46 @@ def learn_multi_head_transformer(
         return np.array(Ws), A.reshape(len(Ws), d, -1), w
 
 
+@contextmanager
+def _odd_part_must_show(odd: OddPart, rng: np.random.Generator) -> Iterator[None]:
+    """Name the cause when a learner has refused because it was shown rounding error alone."""
+    try:
+        yield
+    except (NotIdentifiable, PrecisionLost):
+        if abs(odd(rng.standard_normal((32, 2, odd.d)))).max() <= odd.tolerance:
+            raise NotIdentifiable(HIDDEN) from None
+        raise
+
+
 def _feed_forward(
     oracle: Oracle, Ws: list[Array], score_error: Real, max_units: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Walk until a net agrees with fresh queries of several lengths."""
-    noise = 8 * rounding_unit(oracle) + (score_error if oracle.digits else float(score_error))
+    """Walk until two walks find as many units, and the net agrees with fresh queries."""
+    rounding = 8 * rounding_unit(oracle)
+    error = rounding + cast(oracle, score_error)
+    noise = rounding if len(Ws) == 1 else error  # one head is walked with one token, without W
     if noise > WORST_NOISE:
         raise PrecisionLost(f"z is known to {short(noise)}, but the walk needs {WORST_NOISE}")
+
+    # Two kinks that fall together look like one unit, and fresh queries can miss the thin wedge
+    # between them. They will not fall together on a second circle too.
+    counts, trouble = set[int](), "no two walks found the same number of units"
     for _ in range(WALKS):
         walk = Walk(oracle, Ws, noise, max_units, rng)
         try:
             A, w = walk.net()
-        except NotConverged as error:
-            trouble = str(error)
+        except NotConverged as failure:
+            trouble = str(failure)
             continue
-        # Two units that were taken for one show best on that one's kink, on another circle.
-        other = Walk(oracle, Ws, noise, max_units, rng)
-        fresh = [other.at(other.crossing(a)) for a in A.T[:-2]]
-        fresh += [X for length in (1, 2, 3, 5) for X in walk.tokens(4, length)]
+        fresh = [X for length in (1, 2, 3, 5) for X in walk.tokens(4, length)]
         y = np.array([oracle(X) for X in fresh])
         ours = np.array([np.maximum(walk.z(X) @ A, 0) @ w for X in fresh])
-        if abs(ours - y).max() <= abs(y).max() * noise**0.5:  # half of the digits must agree
+        if abs(ours - y).max() > abs(y).max() * error**0.5:  # half of the digits must agree
+            trouble = "the net that was found disagrees with fresh queries"
+        elif len(w) == max(counts, default=None):
             return A, w
-        trouble = "the net that was found disagrees with fresh queries"
+        else:
+            counts.add(len(w))
     raise NotConverged(
         f"{trouble}: a head may have A_h·w = 0, two units may be almost parallel, or the function "
         "may not be a one-layer Transformer without biases"

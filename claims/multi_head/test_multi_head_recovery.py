@@ -40,7 +40,7 @@ CLAIM = Claim(
     findings={
         "counterexample-of-paper-a": "Papers A and B do not conflict. On A's counterexample to "
         "identifiability, B's learner returns the one merged head.",
-        "digits-lost-per-head": "Exact recovery costs about 6 digits a head, so float64 gives out "
+        "digits-lost-per-head": "Exact recovery costs 4 to 9 digits a head, so float64 gives out "
         "beyond two heads.",
     },
     objection=objection,
