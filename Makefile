@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: claims test lint docs
+RESULTS ?= docs/results
+
+.PHONY: claims test lint docs benchmarks results report
 
 claims: $(VENV)/.with-test
 	$(BIN)/pytest claims $(ARGS)
@@ -19,6 +21,17 @@ lint: $(VENV)/.with-dev
 
 docs: $(VENV)/.with-test
 	$(BIN)/python docs/generate.py
+
+benchmarks: $(VENV)/.with-test
+	$(BIN)/pytest benchmarks $(ARGS)
+
+# Measures again what REPORT.md is made from. A violated claim still belongs in the report.
+results: $(VENV)/.with-test
+	-$(BIN)/pytest claims --claims-profile thorough --claims-json $(RESULTS)/claims.json
+	-$(BIN)/pytest benchmarks --full-size --record $(RESULTS)/benchmarks.json $(ARGS)
+
+report: $(VENV)/.with-test
+	$(BIN)/python -m attention_claims.reporting $(RESULTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-"""Write the pages that are made from the claims. Run `make docs`; a test fails if they are stale."""
+"""Write the pages that are made from the claims. `make docs` runs this."""
 
 from pathlib import Path
 

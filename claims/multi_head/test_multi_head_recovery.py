@@ -22,9 +22,10 @@ import pytest
 from attention_claims import NotIdentifiable, PrecisionLost
 from attention_claims.harness import cases
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
+from attention_claims.harness.distance import ten_to
 from attention_claims.harness.models import Attention
 
-from .precision_rule import FLOAT64_HEADS, objection, solve
+from .precision_rule import FLOAT64_HEADS, digits_lost, objection, solve
 
 CLAIM = Claim(
     id="multi-head-recovery",
@@ -82,8 +83,8 @@ def test_error_follows_precision(impl, expect, draw):
     """The error is rounding alone, so it falls with the precision."""
     model = draw.heads(2, 3)
     for digits in (150, 300, 1000):
-        run = solve(impl, draw, model, digits=digits)
-        expect.row("error by precision", digits=digits, error=run.error)
+        run, bound = solve(impl, draw, model, digits=digits), ten_to(digits_lost(impl, 3) - digits)
+        expect.row("error by precision", digits=digits, error=run.error, bound=bound)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
@@ -109,7 +110,7 @@ def test_digits_lost_per_head(impl, expect, draw, effort):
     for H in counts:
         runs = [solve(impl, draw, draw.heads(3, H), digits=200) for _ in range(effort(3, 3, 9))]
         losses.append(np.median([200 + float(mpmath.log10(run.error)) for run in runs]))
-        expect.row("digits lost", heads=H, lost=losses[-1])
+        expect.row("digits lost", heads=H, lost=losses[-1], allowed=digits_lost(impl, H))
     slope = np.polyfit(counts, losses, 1)[0]
     expect.at_least("digits lost for each head, from below", slope, 4)
     expect.at_most("digits lost for each head", slope, 9)

@@ -139,6 +139,20 @@ def test_matches_the_definition(impl, where):
         impl.solve(clipped_logit_call(alpha, where), {"error": ULPS})
 
 
+@check(Evidence.PROPERTY, judges=FUNCTION)
+def test_slope_on_a_grid(impl, expect, settings):
+    """The slope of `clipped_logit`, measured across and beyond the interval, keeps the bound."""
+    step = 1e-6
+    for alpha in sorted([C, 1 - C - step, C - step, 1 - C, *(k / 100 for k in range(30, 71))]):
+        low, high = (
+            impl.run(clipped_logit_call(p, "a grid")).result for p in (alpha, alpha + step)
+        )
+        slope = abs(high - low) / step
+        expect.row("slope", alpha=alpha, slope=slope)
+        with expect.about(f"counterexample: α = {alpha!r}, α̂ = {alpha + step!r}"):
+            expect.at_most("slope", slope, settings.lipschitz + 2 * ULPS / step)
+
+
 @check(Evidence.PRECISION, judges=FUNCTION, precise=True)
 @pytest.mark.parametrize("digits", [30, 300])
 def test_follows_the_precision(impl, digits):

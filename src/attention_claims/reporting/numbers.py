@@ -1,5 +1,6 @@
 """Reading and showing the numbers in results."""
 
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -51,3 +52,9 @@ def strain(observation: Mapping[str, Any]) -> Decimal:
         return abs(value)
     excess = value / abs(bound) if bound else value
     return -excess if observation["relation"] == ">=" else excess
+
+
+def cell(value: Stored) -> str:
+    """A figure, or a word as it is."""
+    is_word = isinstance(value, str) and not re.fullmatch(r"-?\d\.\d+e[-+]\d+", value)
+    return str(value) if is_word else figure(value)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from attention_claims.reporting.numbers import comparison
+from attention_claims.reporting.numbers import cell, comparison
 from attention_claims.reporting.verdicts import FAILING, PROOFS, TESTS, Verdict
 
 WIDTH = 100
@@ -61,14 +61,9 @@ def _checks(claim: Json) -> Iterator[Line]:
             yield from _wrapped("      ", line, {}) if line else ()
         for name, rows in check["series"].items():
             for row in rows:
-                cells = (_cell(key, value) for key, value in row.items())
+                cells = (f"{key} {cell(value)}" for key, value in row.items())
                 yield from _wrapped("      ", f"{name}: {', '.join(cells)}", {})
     yield "", {}
-
-
-def _cell(key: str, value: Any) -> str:
-    is_word = isinstance(value, str) and not value.lstrip("-")[:1].isdigit()
-    return f"{key} {value}" if is_word else comparison({"name": key, "value": value})
 
 
 def _apart(claims: list[Json], audit: bool) -> Iterator[str]:

@@ -24,6 +24,11 @@ def add_options(option: Callable[..., object]) -> None:
         help="the Python implementation to judge: pkg.mod, mine.py or pkg.mod:obj "
         "(default: the reference)",
     )
+    option(
+        "--claims-command",
+        metavar="CMD",
+        help="the program to judge, which speaks JSON Lines on stdin and stdout",
+    )
     option("--claims-id", metavar="ID", action="append", help="only this claim; repeatable")
     option(
         "--claims-set",

@@ -1,0 +1,1 @@
+"""Run time, memory and success rates. See docs/benchmarks.md."""

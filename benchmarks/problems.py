@@ -1,0 +1,76 @@
+"""The instances that are timed. Each returns the instance, its accuracy and its free parameters."""
+
+import math
+
+from attention_claims.harness.cases import orthogonal_heads
+from attention_claims.harness.direct import sensing_call
+from attention_claims.harness.distance import IN_V, IN_W, ten_to
+from attention_claims.harness.models import Attention
+from attention_claims.harness.noise import Noise
+
+# Loose enough for any correct implementation at these sizes. The claims judge accuracy finely.
+CLOSED_FORM = 1e-7
+ITERATIVE = 1e-3
+
+
+def single_head(draw, d=6, digits=None):
+    instance = draw.instance("learn_single_head", draw.head(d), digits=digits)
+    return instance, ten_to(10 - digits) if digits else CLOSED_FORM, d + d**2
+
+
+def nuclear_norm(draw, d, r=1, C=4):
+    return sensing_call(draw, draw.matrix(d, rank=r), math.ceil(C * r * 2 * d)), ITERATIVE, None
+
+
+def low_rank(draw, d=84, r=1, C=4):
+    given = {"max_rank": r, "measurements": math.ceil(C * r * 2 * d)}
+    return (
+        draw.instance("learn_low_rank", draw.head(d, 1, r), **given),
+        ITERATIVE,
+        d + r * (2 * d - r),
+    )
+
+
+def with_margin(draw, d):
+    margin = 0.5 / math.sqrt(d)
+    return Attention.of([(draw.matrix(d, 1.9), draw.vector_with_margin(d, margin))]), margin
+
+
+def noisy(draw, d):
+    model, margin = with_margin(draw, d)
+    given = {"norm_bound": 2.0, "margin": margin, "eps_w": 0.1, "eps_v": 0.1}
+    noise = Noise("all-high", margin * 0.1 / (80 * 2**2 * d))
+    instance = draw.instance("learn_noisy", model, noise=noise, **given)
+    return instance, {IN_W: 0.1, IN_V: 0.1}, d + d**2
+
+
+def labels(draw, d=8, bits=20):
+    (model, margin), eps = with_margin(draw, d), 2.0**-bits
+    instance = draw.instance("learn_from_labels", model, norm_bound=2.0, margin=margin, eps=eps)
+    return instance, {IN_W: eps, IN_V: eps}, d + d**2 - 1
+
+
+def orthogonal(draw, d=96, H=2):
+    model, bases = orthogonal_heads(draw, d, [d // H] * H)
+    instance = draw.instance("learn_orthogonal_heads", model, bases=bases)
+    return instance, CLOSED_FORM, d + d**2 // H
+
+
+def multi_head(draw, d=3, H=4, digits=180, function="learn_multi_head"):
+    instance = draw.instance(function, draw.heads(d, H), digits=digits, max_heads=H)
+    return instance, ten_to(24 + 12 * H - digits), H * (d + d**2)
+
+
+def multi_head_stable(draw, **sizes):
+    return multi_head(draw, **sizes, function="learn_multi_head_stable")
+
+
+def transformer(draw, d=8, m=4):
+    instance = draw.instance("learn_transformer", draw.transformer(d, 1, m), max_units=m)
+    return instance, ITERATIVE, d**2 + m * d
+
+
+def multi_head_transformer(draw, d, H=2, m=2):
+    given = {"digits": 160, "max_heads": H, "max_units": m}
+    instance = draw.instance("learn_multi_head_transformer", draw.transformer(d, H, m), **given)
+    return instance, ten_to(-50), H * (d**2 + m * d)

@@ -1,0 +1,77 @@
+"""Paper B's table: how often its schedules succeed when the answers are only float64."""
+
+from collections import Counter
+
+import mpmath
+import pytest
+
+from attention_claims import reference
+from attention_claims.contract.errors import Refusal
+from attention_claims.harness.distance import RELATIVE, errors
+from attention_claims.reference.decoding import Inconsistent, decode
+
+from .baselines import learn_multi_head_plain
+
+pytestmark = pytest.mark.full_size
+
+TRIALS = 100
+SUCCESS = 1e-2  # paper B's threshold
+
+# Paper B's own figures (v3), as a reader's notes give them.
+PAPER_B = {
+    "learn_multi_head": {(3, 2): 99, (3, 4): 1, (3, 8): 0, (8, 4): 0},
+    "learn_multi_head_stable": {(3, 2): 100, (3, 4): 31, (3, 8): 0, (8, 4): 0},
+}
+
+
+def never_refusing(oracle, d, max_heads, rng, stable):
+    def pairs(g):
+        decoded = decode(g)
+        return list(zip(decoded.scores, decoded.residues, strict=True))
+
+    with mpmath.workdps(180):
+        return learn_multi_head_plain(oracle, d, max_heads, rng, pairs, stable)
+
+
+def ending(instance, learn, *arguments, **keywords):
+    try:
+        heads = learn(instance.oracle(), *arguments, **keywords)
+    except (Refusal, Inconsistent):
+        return "refused"
+    return "solved" if errors(instance, heads)[RELATIVE] < SUCCESS else "wrong"
+
+
+def row(draw, learner, d, H):
+    plain, guarded = Counter(), Counter()
+    for _ in range(TRIALS):
+        instance = draw.instance(learner, draw.heads(d, H), max_heads=H)
+        plain[ending(instance, never_refusing, d, H, draw.rng, learner.endswith("stable"))] += 1
+        guarded[
+            ending(instance, getattr(reference, learner), **instance.arguments, rng=draw.rng)
+        ] += 1
+    return {
+        "schedule": learner,
+        "(d, H)": f"({d}, {H})",
+        "paper B's successes": PAPER_B[learner][d, H],
+        "ours, unguarded": plain["solved"],
+        "reference: solved": guarded["solved"],
+        "refused": guarded["refused"],
+        "wrong": guarded["wrong"],
+    }
+
+
+def test_successes_with_float64_answers(bench, draw):
+    bench.reference_only()
+    sizes = [(learner, *size) for learner in PAPER_B for size in PAPER_B[learner]]
+    rows = bench.study(lambda: [row(draw, *size) for size in sizes])
+    bench.table(
+        "Paper B's schedules with float64 answers",
+        f"Successes in {TRIALS} Gaussian models: every head within {SUCCESS}. The unguarded column "
+        "decodes at 180 digits and never refuses, as B does. B's models and probes are not known "
+        "to us, and the digits lost depend on how far apart the scores fall, so compare "
+        "the pattern "
+        "and not the numbers. The reference succeeds less often because it refuses whenever its "
+        "own error bound is too large, even if the result would have been right.",
+        rows,
+    )
+    assert not any(row["wrong"] for row in rows)
