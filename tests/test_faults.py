@@ -7,7 +7,9 @@ import pytest
 from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.harness.functions import FUNCTIONS
 
-from .faults import FAULTS, direct, multi_head, single_head  # noqa: F401  (importing registers them)
+from .faults import load_all
+
+FAULTS = load_all()
 
 
 @pytest.mark.parametrize("name", FAULTS, ids=lambda name: f"{FAULTS[name].claim}-catches-{name}")

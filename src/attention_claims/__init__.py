@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from attention_claims.contract import NotConverged, NotIdentifiable, Oracle, PrecisionLost
+    from attention_claims.harness.saved import load_instance
 
-__all__ = ["NotConverged", "NotIdentifiable", "Oracle", "PrecisionLost"]
+__all__ = ["NotConverged", "NotIdentifiable", "Oracle", "PrecisionLost", "load_instance"]
 
 # The pytest plugin loads this package in every pytest run, so NumPy must wait until it is needed.
 _HOMES = {
@@ -14,6 +15,7 @@ _HOMES = {
     "NotIdentifiable": "contract",
     "Oracle": "contract",
     "PrecisionLost": "contract",
+    "load_instance": "harness.saved",
 }
 
 

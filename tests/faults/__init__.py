@@ -3,7 +3,9 @@
 Judge one with, for example: pytest claims --claims-impl tests.faults.single_head:transposed
 """
 
+import pkgutil
 from dataclasses import dataclass
+from importlib import import_module
 from types import SimpleNamespace
 
 FAULTS = {}
@@ -28,3 +30,9 @@ def fault(function, claim, precise=False):
         return SimpleNamespace(**{function: code}, ARBITRARY_PRECISION=precise)
 
     return register
+
+
+def load_all():
+    for module in pkgutil.iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    return FAULTS

@@ -75,8 +75,9 @@ class Judge:
         tries = TRIES if lucky and not self.is_reference else 1
         self._begin(instance, as_bounds(instance, within), tries)
         self.latest = run = best_run(self.program, instance, self.bounds, tries)
+        tags = {"digits": instance.digits or 0, "retried": run.instance is not instance}
         for name, bound in self.bounds.items():
-            self._expect.at_most(name, run.errors[name], bound, digits=instance.digits or 0)
+            self._expect.at_most(name, run.errors[name], bound, **tags)
         self.bounds = {}
         return run
 
@@ -121,7 +122,6 @@ class Judge:
         trials, solved = endings.total(), endings["solved"]
         allowed = rates.allowed_failures(trials, 1 - rate)
         low, high = rates.clopper_pearson(solved, trials)
-        expect.note("trials", trials)
         for ending in ("wrong", "refused", "crashed"):
             expect.note(ending, endings[ending])
         expect.note("success rate, 95% lower limit", low)
@@ -130,7 +130,7 @@ class Judge:
         expect.note("its power at a 50% success rate", rates.chance_of_more(allowed, trials, 0.5))
         if endings["crashed"] > allowed and self.latest and self.latest.failure:
             raise self.latest.failure
-        expect.at_least("successes", solved, trials - allowed)
+        expect.at_least(f"successes of {trials}", solved, trials - allowed)
         return endings
 
     def _begin(self, instance: Instance, bounds: Bounds, tries: int) -> None:

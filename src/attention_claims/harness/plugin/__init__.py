@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import pytest
 
-OPTIONS = ("impl", "id", "set", "seed", "profile", "json", "timeout")
+OPTIONS = "impl command id set seed profile json baseline markdown save timeout"
 
 UNDERSTOOD = pytest.StashKey[bool]()
 """Set by a suite that acts on the options."""
@@ -39,6 +39,9 @@ def add_options(option: Callable[..., object]) -> None:
     option("--claims-seed", metavar="N", type=int, help="draw other instances (default: 0)")
     option("--claims-profile", metavar="NAME", help="effort: quick, default or thorough")
     option("--claims-json", metavar="FILE", help="write every verdict, value and bound to FILE")
+    option("--claims-baseline", metavar="FILE", help="fail only on what is worse than in FILE")
+    option("--claims-markdown", metavar="FILE", help="write a summary for a CI job to FILE")
+    option("--claims-save", metavar="DIR", help="write each failing instance to a file in DIR")
     option(
         "--claims-timeout",
         metavar="SECONDS",
@@ -50,7 +53,7 @@ def add_options(option: Callable[..., object]) -> None:
 def pytest_sessionfinish(session: pytest.Session) -> None:
     """A run that ignored these options must not pass for an audit."""
     config = session.config
-    given = [name for name in OPTIONS if config.getoption(f"claims_{name}") is not None]
+    given = [name for name in OPTIONS.split() if config.getoption(f"claims_{name}") is not None]
     if given and not config.stash.get(UNDERSTOOD, False):
         session.exitstatus = pytest.ExitCode.USAGE_ERROR
         if terminal := config.pluginmanager.get_plugin("terminalreporter"):

@@ -10,6 +10,8 @@ import pytest
 from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean
 from attention_claims.harness.running.program import Program
+from attention_claims.reporting.baseline import read_baseline
+from attention_claims.reporting.results import Json, ResultsError
 from attention_claims.reporting.text import plain
 
 PROFILES = ("quick", "default", "thorough")
@@ -28,6 +30,9 @@ class Options:
     seed: int
     profile: str
     json: Path | None
+    markdown: Path | None
+    save: Path | None
+    baseline: Json | None
 
     @classmethod
     def read(cls, config: pytest.Config, catalogue: dict[str, Entry]) -> "Options":
@@ -37,27 +42,47 @@ class Options:
         profile = "default" if given.claims_profile is None else given.claims_profile
         _require_known("profile", profile, list(PROFILES))
         claims = {k: e for k, e in catalogue.items() if k in (given.claims_id or catalogue)}
+        seed, settings = given.claims_seed or 0, _settings(claims, given.claims_set or [])
+        json, baseline = _output(config, "json"), _path(config, "baseline")
+        if json and baseline and json.resolve() == baseline.resolve():
+            raise pytest.UsageError("--claims-json would overwrite the baseline: name another file")
+        try:
+            earlier = read_baseline(baseline, seed, profile, settings) if baseline else None
+        except ResultsError as error:
+            raise pytest.UsageError(plain(str(error))) from None
         return cls(
             claims=claims,
             asked_by_id=bool(given.claims_id),
-            settings=_settings(claims, given.claims_set or []),
-            seed=given.claims_seed or 0,
+            settings=settings,
+            seed=seed,
             profile=profile,
-            json=output_file(config, "json"),
+            json=json,
+            markdown=_output(config, "markdown"),
+            save=_output(config, "save", is_folder=True),
+            baseline=earlier,
         )
 
 
 def start_program(config: pytest.Config, claims_folder: Path) -> Program:
     """Start what is to be judged."""
     given = config.option
-    spec = REFERENCE if given.claims_impl is None else given.claims_impl
+    spec, command = (
+        REFERENCE if given.claims_impl is None else given.claims_impl,
+        given.claims_command,
+    )
+    if command is not None and given.claims_impl is not None:
+        raise pytest.UsageError("give an implementation or --claims-command, not both")
     timeout = given.claims_timeout
     if timeout is None:
-        timeout = REFERENCE_SECONDS if spec == REFERENCE else AUDIT_SECONDS
+        timeout = REFERENCE_SECONDS if (spec, command) == (REFERENCE, None) else AUDIT_SECONDS
     if math.isnan(timeout) or not 0 < timeout <= MAX_SECONDS:
         raise pytest.UsageError(f"--claims-timeout must be above 0 and at most {MAX_SECONDS:,.0f}")
     try:
-        program = Program.for_python(spec, timeout)
+        program = (
+            Program.for_python(spec, timeout)
+            if command is None
+            else Program.for_command(command, timeout)
+        )
     except LoadError as error:
         raise pytest.UsageError(plain(str(error))) from None
     config.add_cleanup(program.stop)
@@ -66,18 +91,23 @@ def start_program(config: pytest.Config, claims_folder: Path) -> Program:
     return program
 
 
-def output_file(config: pytest.Config, option: str) -> Path | None:
-    """Where an option says to write. A hopeless place is refused before the run, not after it."""
+def _path(config: pytest.Config, option: str) -> Path | None:
     given = config.getoption(f"claims_{option}")
-    if given is None:
+    return None if given is None else config.invocation_params.dir / Path(given).expanduser()
+
+
+def _output(config: pytest.Config, option: str, is_folder: bool = False) -> Path | None:
+    """Where an option says to write. A hopeless place is refused before the run, not after it."""
+    if (path := _path(config, option)) is None:
         return None
-    path: Path = config.invocation_params.dir / Path(given).expanduser()
-    if path.is_dir():
-        raise pytest.UsageError(f"--claims-{option}: {given} is a folder, not a file")
+    if path.is_dir() and not is_folder:
+        raise pytest.UsageError(f"--claims-{option}: {path} is a folder, not a file")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        (path if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise pytest.UsageError(f"--claims-{option}: cannot write {given}: {error}") from None
+        raise pytest.UsageError(
+            f"--claims-{option}: cannot write {path}: {error.strerror}"
+        ) from None
     return path
 
 

@@ -87,6 +87,6 @@ def _headline(entry: Entry, checks: list[Record]) -> Record | None:
         return next((o for _, o in compared if not o["passed"]), None)
     for check in entry.checks:
         own = [o for name, o in compared if name.partition("[")[0] == check.name]
-        if wanted := [o for o in own if o["name"] == check.headline]:
+        if wanted := [o for o in own if check.headline and o["name"].startswith(check.headline)]:
             return dict(max(wanted, key=strain))
     return dict(compared[0][1])

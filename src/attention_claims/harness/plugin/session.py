@@ -1,7 +1,7 @@
 """The hooks that run the claims: they turn each check into a record, and records into verdicts."""
 
 import traceback
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Generator
 from importlib import import_module
 from pathlib import Path
@@ -13,15 +13,18 @@ from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.harness.claim import check_of
 from attention_claims.harness.outcomes import Errored, NotApplicable, Outcome
 from attention_claims.harness.plugin import UNDERSTOOD
+from attention_claims.harness.plugin.ending import Ending
 from attention_claims.harness.plugin.failure import base_command, failure_report
 from attention_claims.harness.plugin.options import Options, start_program
 from attention_claims.harness.plugin.results import Record, run_results
 from attention_claims.harness.plugin.trial import TRIAL, Trial
 from attention_claims.harness.running.program import TimedOut
-from attention_claims.reporting.results import write_json
-from attention_claims.reporting.summary import summary
+from attention_claims.reporting.baseline import is_known_failure
 from attention_claims.reporting.text import plain
-from attention_claims.reporting.verdicts import FAILING, Verdict
+from attention_claims.reporting.verdicts import FAILING
+
+SHRUNK_FAILURES = 2
+"""Shrinking takes time, and a claim's later failures mostly have the same cause."""
 
 
 def activate(config: pytest.Config, package: str) -> None:
@@ -47,8 +50,8 @@ class ClaimsSession:
         self.plans: defaultdict[str, list[str]] = defaultdict(list)
         self.records: defaultdict[str, dict[str, Record]] = defaultdict(dict)
         self.hung: set[tuple[str, str | None]] = set()
-        self.results: Record | None = None
-        self.complaints: list[str] = []
+        self.failures: Counter[str] = Counter()
+        self.ending: Ending | None = None
 
     def pytest_report_header(self) -> list[str]:
         program, options = self.program, self.options
@@ -87,9 +90,16 @@ class ClaimsSession:
         if TRIAL not in pyfuncitem.stash:
             return None
         trial = pyfuncitem.stash[TRIAL]
+        claim = trial.entry.claim.id
+        self.program.remarks.clear()
         trial.outcome = outcome = self._run(pyfuncitem, trial)
+        trial.remarks = sorted(self.program.remarks)
         if outcome and outcome.verdict in FAILING:
-            pytest.fail(failure_report(pyfuncitem, trial, outcome, self.command), pytrace=False)
+            if is_known_failure(self.options.baseline, claim, trial.name, outcome.verdict):
+                pytest.xfail(f"{outcome.verdict}, as in the baseline")
+            self.failures[claim] += 1
+            thorough = self.failures[claim] <= SHRUNK_FAILURES
+            pytest.fail(failure_report(pyfuncitem, trial, self.command, thorough), pytrace=False)
         if outcome:
             pytest.skip(f"{outcome.verdict}: {outcome.reason}")
         return True
@@ -134,32 +144,18 @@ class ClaimsSession:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if hasattr(self.config, "workerinput") or self.config.option.collectonly:
             return
-        self.results = run_results(self.options, self.program, self.records, self.plans)
-        verdicts = {claim["id"]: claim["verdict"] for claim in self.results["claims"]}
-        if self.options.asked_by_id:
-            self.complaints += [
-                f"{key} was asked for by id, but is {verdicts.get(key, 'not run')}"
-                for key in self.options.claims
-                if verdicts.get(key, Verdict.NOT_IMPLEMENTED) == Verdict.NOT_IMPLEMENTED
-            ]
-        if self.options.json:
-            try:
-                write_json(self.options.json, self.results)
-            except OSError as error:
-                self.complaints.append(f"cannot write {self.options.json}: {error.strerror}")
-        failed = self.complaints or any(verdict in FAILING for verdict in verdicts.values())
-        if failed and session.exitstatus == pytest.ExitCode.OK:
+        results = run_results(self.options, self.program, self.records, self.plans)
+        self.ending = Ending.of(results, self.options, list(self.catalogue))
+        if self.ending.fails and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
         yield
-        if self.results and (self.results["claims"] or self.complaints):
+        if self.ending and (self.ending.results["claims"] or self.ending.fails):
             terminalreporter.write_line("")
             terminalreporter.write_sep("=", "claims")
-            for line, style in summary(self.results, verbose=self.config.get_verbosity() > 0):
-                terminalreporter.write_line(line, **style)
+            for line, style in self.ending.lines(verbose=self.config.get_verbosity() > 0):
+                terminalreporter.write_line(plain(line), **style)
             for line in self.program.near_misses:
                 terminalreporter.write_line(plain(line), yellow=True)
-            for line in self.complaints:
-                terminalreporter.write_line(plain(line), red=True)

@@ -30,6 +30,8 @@ class Trial:
     expect: Expect = field(default_factory=Expect)
     judge: Judge | None = None
     outcome: Outcome | None = None
+    diagnosis: str | None = None
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def key(self) -> tuple[int, str, str]:
@@ -65,6 +67,8 @@ class Trial:
             "function": self.check.function,
             "verdict": (outcome.verdict if outcome else Verdict.HOLDS).value,
             "reason": plain(outcome.reason)[:MAX_REASON] if outcome else None,
+            "diagnosis": self.diagnosis,
+            "remarks": self.remarks,
             "observations": list(self.expect.observations.values()),
             "series": self.expect.series,
         }

@@ -34,7 +34,7 @@ class Child:
         assert self._process.stdout
         self.stdin, self.stdout = self._process.stdin, self._process.stdout
         self.timed_out = False
-        self._output = b""
+        self._output, self.printed = b"", 0
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
         self._reaper = None
@@ -45,7 +45,7 @@ class Child:
     @contextmanager
     def deadline(self, seconds: float) -> Iterator[None]:
         """Kill the child if the block takes longer, which ends any read or write that waits."""
-        self._output = b""
+        self._output, self.printed = b"", 0
         timer = threading.Timer(seconds, self._time_out)
         timer.daemon = True
         timer.start()
@@ -97,3 +97,4 @@ class Child:
         with self._process.stderr as stream:
             while chunk := os.read(stream.fileno(), 1 << 16):
                 self._output = (self._output + chunk)[-KEPT_OUTPUT:]
+                self.printed += len(chunk)

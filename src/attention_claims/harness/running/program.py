@@ -1,9 +1,10 @@
 """The implementation under test, as a process that takes calls and asks queries."""
 
 import os
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,9 +15,10 @@ from attention_claims.harness.limits import LimitedOracle, LimitExceeded
 from attention_claims.harness.outcomes import Errored, Violated
 from attention_claims.harness.running.child import Child
 from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean
-from attention_claims.harness.running.wire import Message, PickleWire, ProtocolError, Wire
+from attention_claims.harness.running.wire import JsonWire, Message, PickleWire, ProtocolError, Wire
 
 PROTOCOL = 1
+FLOOD_BYTES = 2**20
 
 START_SECONDS = 30
 """The least time allowed for starting: imports can be slow even where calls are fast."""
@@ -44,6 +46,7 @@ class Program:
     def __init__(self, name: str, command: Sequence[str], wire: Wire, timeout: float) -> None:
         self.name, self.timeout = name, timeout
         self.is_reference = False
+        self.remarks: set[str] = set()
         self._command, self._wire, self._folder = command, wire, str(Path.cwd())
         self._child: Child | None = None
         self._last_child: Child | None = None
@@ -59,6 +62,17 @@ class Program:
         program = cls(spec, [*worker, spec], PickleWire(), timeout)
         program.is_reference = spec == REFERENCE
         return program
+
+    @classmethod
+    def for_command(cls, command: str, timeout: float) -> Self:
+        """`command` is split as a shell would split it, but no shell runs it."""
+        try:
+            words = [command] if os.access(command, os.X_OK) else shlex.split(command)
+        except ValueError as error:
+            raise LoadError(f"cannot read the command {command!r}: {error}") from None
+        if not words:
+            raise LoadError("the command is empty")
+        return cls(command, words, JsonWire(), timeout)
 
     def call(self, instance: Instance, oracle: LimitedOracle | None) -> Any:
         """The raw result of one call. Anything else is raised as an `Outcome`."""
@@ -76,6 +90,7 @@ class Program:
                 raise ProtocolError(f"a refusal's name must be one of {', '.join(REFUSALS)}")
             if reply["type"] not in ("result", "refusal", "error"):
                 raise ProtocolError(f"a message of type {reply['type']!r} was not expected here")
+        self._take_remarks(instance.function, reply)
         if reply["type"] == "refusal":
             raise Refused(reply["name"], str(reply.get("message", "")))
         if reply["type"] == "error":
@@ -90,6 +105,14 @@ class Program:
         if self._child:
             self._child.stop()
             self._child = None
+
+    def _take_remarks(self, function: str, reply: Message) -> None:
+        """Note unruly behaviour that did no harm, because the call had a process to itself."""
+        assert self._child
+        remarks = list(reply.get("remarks", ())) if isinstance(self._wire, PickleWire) else []
+        if self._child.printed > FLOOD_BYTES:
+            remarks.append("flooded its output, of which only the end is kept")
+        self.remarks.update(f"{function} {remark}" for remark in remarks)
 
     def _start(self) -> Message:
         # Two processes take turns, and idle BLAS threads of one would spin on the other's core.
@@ -127,7 +150,8 @@ class Program:
 
     def _exchange(self, message: Message, digits: int | None) -> Message:
         assert self._child
-        self._wire.write(self._child.stdin, message, digits)
+        with suppress(BrokenPipeError):  # what it wrote before it left may say why
+            self._wire.write(self._child.stdin, message, digits)
         return self._wire.read(self._child.stdout, digits)
 
     @contextmanager

@@ -1,7 +1,17 @@
 """How messages travel between the harness and an implementation's process."""
 
+import codecs
+import json
 import pickle
 from typing import IO, Any, Protocol
+
+from attention_claims.contract.numbers import precision
+from attention_claims.harness.encoding import decode, encode
+
+MAX_LINE_BYTES = 64 * 2**20
+
+GUARD_DIGITS = 5
+"""Written beyond the working precision, so that the trip through text costs none of it."""
 
 Message = dict[str, Any]
 
@@ -29,3 +39,40 @@ class PickleWire:
             return dict(pickle.load(stream))
         except pickle.UnpicklingError as error:  # the worker died in mid-message
             raise EOFError from error
+
+
+class JsonWire:
+    """JSON Lines, for a program in any language. docs/protocol.md is its specification."""
+
+    def write(self, stream: IO[bytes], message: Message, digits: int | None) -> None:
+        stream.write(json.dumps(encode(message, digits and digits + GUARD_DIGITS)).encode() + b"\n")
+        stream.flush()
+
+    def read(self, stream: IO[bytes], digits: int | None) -> Message:
+        line = b""
+        while not line:
+            raw = stream.readline(MAX_LINE_BYTES + 1)
+            if not raw:
+                raise EOFError
+            if len(raw) > MAX_LINE_BYTES:
+                raise ProtocolError(
+                    f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
+                )
+            line = raw.removeprefix(codecs.BOM_UTF8).strip()
+        shown = repr(line[:80].decode(errors="replace"))
+        try:
+            # At high precision a JSON number must not pass through float64.
+            message = json.loads(line.decode(), parse_float=str if digits else float)
+        except (ValueError, RecursionError) as error:
+            raise ProtocolError(
+                f"the line {shown} on its stdout is not JSON ({error}); logs belong on stderr"
+            ) from None
+        if not isinstance(message, dict) or not isinstance(message.get("type"), str):
+            raise ProtocolError(f'the line {shown} is not a JSON object with a "type"')
+        try:
+            with precision(digits):
+                return message | {
+                    key: decode(message[key]) for key in ("X", "value") if key in message
+                }
+        except (ValueError, RecursionError) as error:
+            raise ProtocolError(f"in the line {shown}: {error}") from None

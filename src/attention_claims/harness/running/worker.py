@@ -5,6 +5,8 @@ import os
 import pickle
 import sys
 import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -16,6 +18,7 @@ import numpy as np
 import attention_claims
 from attention_claims.contract import Array, Oracle
 from attention_claims.contract.errors import REFUSALS
+from attention_claims.contract.numbers import precision
 from attention_claims.harness.running.loading import Loaded, LoadError, call, load
 
 Message = dict[str, Any]
@@ -94,17 +97,42 @@ def describe(error: BaseException) -> Message:
 def answer(loaded: Loaded, pipe: Pipe, request: Message) -> Message:
     name, arguments = request["function"], request["arguments"]
     oracle = RemoteOracle(pipe, request) if "tolerance" in request else None
-    # An implementation may change these for itself; the next call starts as this one did.
-    with mpmath.workprec(mpmath.mp.prec), np.errstate(**np.geterr()):
-        try:
-            fn = loaded.functions[name]
-            result = call(fn, name, arguments, oracle, request["digits"], request.get("seed", 0))
-            return {"type": "result", "value": portable(result)}
-        except BaseException as error:
-            names = [kind.__name__ for kind in type(error).__mro__ if kind.__name__ in REFUSALS]
-            if names:
-                return {"type": "refusal", "name": names[0], "message": str(error)}
-            return {"type": "error", **describe(error)}
+    remarks: list[str] = []
+    try:
+        # The precision is set here, around the watch, so that the watch sees what the call does.
+        with precision(request["digits"]), watching(arguments, remarks):
+            result = call(
+                loaded.functions[name], name, arguments, oracle, None, request.get("seed", 0)
+            )
+            return {"type": "result", "value": portable(result), "remarks": remarks}
+    except BaseException as error:
+        if names := [kind.__name__ for kind in type(error).__mro__ if kind.__name__ in REFUSALS]:
+            return {"type": "refusal", "name": names[0], "message": str(error)}
+        return {"type": "error", **describe(error)}
+
+
+def fingerprint(values: Iterable[Any]) -> list[Any]:
+    return [
+        fingerprint(value) if isinstance(value, list | tuple) else np.asarray(value).tobytes()
+        for value in values
+    ]
+
+
+@contextmanager
+def watching(arguments: Message, remarks: list[str]) -> Iterator[None]:
+    """Note what a call changes outside itself, and undo it for the next call."""
+
+    def state() -> dict[str, object]:
+        return {
+            "changed the arrays that it was given": fingerprint(arguments.values()),
+            "changed mpmath's precision": mpmath.mp.prec,
+            "changed NumPy's global state": (np.geterr(), np.get_printoptions()),
+        }
+
+    with mpmath.workprec(mpmath.mp.prec), np.errstate(**np.geterr()), np.printoptions():
+        before = state()
+        yield
+        remarks += [remark for remark, now in state().items() if now != before[remark]]
 
 
 def main(spec: str) -> None:

@@ -1,0 +1,1 @@
+"""Long measurements of the audit itself, for REPORT.md. `make audit-results` runs them."""

@@ -1,0 +1,136 @@
+"""Mutate the papers' learners with mutmut, and see which mutants the claims let through.
+
+    python -m tests.measure.mutation [FILE.py ...]
+
+With file names it only lists the survivors. Each survivor needs an entry in survivors.toml.
+"""
+
+import ast
+import compileall
+import shutil
+import sys
+import tempfile
+import tomllib
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+import mutmut
+
+from .forked import CHECKOUT, in_parallel, run_claims, write_tables
+
+CLAIMS = {
+    "arithmetic.py": ["exact-recovery", "label-recovery", "multi-head-recovery"],
+    "bridges.py": ["multi-head-recovery"],
+    "decoding.py": ["multi-head-recovery"],
+    "decoding_plain.py": ["repeated-token-identity"],
+    "feed_forward.py": ["transformer-recovery", "multi-head-transformer"],
+    "labels.py": ["label-recovery"],
+    "low_rank.py": ["low-rank-recovery"],
+    "model.py": ["two-token-identity"],
+    "multi_head.py": ["multi-head-recovery", "multi-head-stability"],
+    "noisy.py": ["clipped-logit", "noisy-recovery"],
+    "nuclear_norm.py": ["rop-recovery"],
+    "orthogonal.py": ["orthogonal-heads"],
+    "probes.py": ["exact-recovery", "label-recovery", "low-rank-recovery"],
+    "single_head.py": ["exact-recovery"],
+    "transformer.py": ["transformer-recovery", "multi-head-transformer"],
+}
+"""The claims that each file's mutants face. Fewer claims can only let more of them through."""
+
+OPERATORS = set(mutmut.mutations_by_type) - {"string", "fstring", "argument"}
+"""Strings are messages, and a renamed keyword argument is a plain TypeError."""
+
+
+def mutants(name):
+    source = (CHECKOUT / "reference" / name).read_text()
+    options = {"source": source, "config": _Config}
+    for mutation in mutmut.list_mutations(mutmut.Context(**options)):
+        yield (
+            name,
+            mutation.line_number + 1,
+            mutmut.mutate(mutmut.Context(mutation_id=mutation, **options))[0],
+        )
+
+
+class _Config:
+    mutation_types_to_apply = OPERATORS
+    covered_lines_by_filename = None
+
+
+@cache
+def private_checkout(scratch):
+    copy = Path(tempfile.mkdtemp(dir=scratch))
+    for folder in ("src", "reference", "claims"):
+        shutil.copytree(CHECKOUT / folder, copy / folder, symlinks=True)
+    compileall.compile_dir(copy / "src", quiet=1)
+    return copy
+
+
+def survives(job):
+    scratch, (name, _, source) = job
+    file = private_checkout(scratch) / "reference" / name
+    original = file.read_text()
+    shutil.rmtree(file.parent / "__pycache__", ignore_errors=True)
+    file.write_text(source or original)
+    words = [f"--claims-id={claim}" for claim in CLAIMS[name]]
+    status, _ = run_claims(
+        file.parents[1], "-x", "--claims-profile=quick", "--claims-timeout=5", *words
+    )
+    file.write_text(original)
+    return status == 0
+
+
+def place(name, line):
+    """The function or the constant that a line belongs to."""
+    tree = ast.parse((CHECKOUT / "reference" / name).read_text())
+    nodes = [
+        n for top in tree.body for n in (top, *(top.body if isinstance(top, ast.ClassDef) else ()))
+    ]
+
+    def first_line(node):
+        return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+
+    node = [node for node in nodes if first_line(node) <= line <= node.end_lineno][-1]
+    return f"{name}:{getattr(node, 'name', None) or ast.unparse(node).split()[0].rstrip(':')}"
+
+
+def main(names):
+    everything = [mutant for name in names or CLAIMS for mutant in mutants(name)]
+    controls = [(name, 0, None) for name in names or CLAIMS]
+    with tempfile.TemporaryDirectory() as scratch:
+        alive = list(in_parallel(survives, [(scratch, job) for job in controls + everything]))
+    assert all(alive[: len(controls)]), "the claims fail without any mutation"
+    survivors = [m for m, lives in zip(everything, alive[len(controls) :], strict=True) if lives]
+
+    groups = tomllib.loads(Path(__file__).with_name("survivors.toml").read_text())
+    group_of = {where: title for title, group in groups.items() for where in group["places"]}
+    counts = Counter(group_of.get(place(name, line)) for name, line, _ in survivors)
+    for name, line, source in survivors:
+        print(f"{place(name, line)}:{line}: {source.splitlines()[line - 1].strip()}")
+    if counts[None]:
+        sys.exit(f"{counts[None]} survivors are in places that survivors.toml does not explain")
+    if not names:
+        killed = len(everything) - len(survivors)
+        caption = (
+            f"mutmut {mutmut.__version__} made {len(everything)} mutants of the papers' "
+            "learners in "
+            "reference/, leaving strings alone. The claims, at the quick profile, "
+            f"killed {killed}: "
+            f"a score of {killed / len(everything):.0%}. The survivors were read and "
+            "model-labelled "
+            "by the function that they are in. Command: python -m tests.measure.mutation"
+        )
+        rows = [
+            {
+                "survivors": counts[title],
+                "they change": title,
+                "why no promise is broken": group["why"],
+            }
+            for title, group in groups.items()
+        ]
+        write_tables("mutation", [{"title": "Mutation score", "caption": caption, "rows": rows}])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
