@@ -4,13 +4,13 @@ BIN := $(VENV)/bin
 
 RESULTS ?= docs/results
 
-.PHONY: claims test lint docs benchmarks results report
+.PHONY: claims test lint docs benchmarks results audit-results baseline report
 
 claims: $(VENV)/.with-test
 	$(BIN)/pytest claims $(ARGS)
 
 test: $(VENV)/.with-test
-	$(BIN)/pytest claims
+	$(BIN)/pytest claims $(CLAIMS_ARGS)
 	$(BIN)/pytest tests -n 2 $(ARGS)
 
 lint: $(VENV)/.with-dev
@@ -29,6 +29,14 @@ benchmarks: $(VENV)/.with-test
 results: $(VENV)/.with-test
 	-$(BIN)/pytest claims --claims-profile thorough --claims-json $(RESULTS)/claims.json
 	-$(BIN)/pytest benchmarks --full-size --record $(RESULTS)/benchmarks.json $(ARGS)
+
+audit-results: $(VENV)/.with-mutation
+	$(BIN)/python -m tests.measure.seeds faults
+	$(BIN)/python -m tests.measure.seeds correct
+	$(BIN)/python -m tests.measure.mutation
+
+baseline: $(VENV)/.with-test
+	$(BIN)/pytest claims --claims-json .ci/baseline.json
 
 report: $(VENV)/.with-test
 	$(BIN)/python -m attention_claims.reporting $(RESULTS)

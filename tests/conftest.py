@@ -1,12 +1,18 @@
 """Helpers that start the product as a user does."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 import textwrap
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
+
+CHECKOUT = Path(__file__).parent.parent
 
 
 @dataclass
@@ -51,3 +57,12 @@ def audit(cli, tmp_path):
         return finished
 
     return run
+
+
+def needs(what, is_present):
+    """Skip a test for want of an optional tool, except in CI, where that would hide it."""
+    return pytest.mark.skipif(not (is_present or os.environ.get("CI")), reason=f"needs {what}")
+
+
+needs_node = needs("node", shutil.which("node"))
+needs_torch = needs("torch and transformers: pip install -e '.[dev]'", find_spec("transformers"))

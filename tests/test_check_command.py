@@ -2,6 +2,11 @@
 
 import pytest
 
+from attention_claims.harness.catalogue import load_catalogue
+from attention_claims.harness.functions import FUNCTIONS
+
+from .conftest import CHECKOUT, needs_torch
+
 
 @pytest.mark.parametrize(
     ("words", "message"),
@@ -50,3 +55,35 @@ def test_results_depend_on_the_seed_but_not_on_selection_or_xdist(audit):
     alone = checks()
     assert checks("--claims-id=two-token-identity", "-n", "2") == alone
     assert checks("--claims-seed=1") != alone
+
+
+def test_the_starter_fails_and_is_never_overwritten(cli, audit, tmp_path):
+    assert cli("init", "my learner.py").status == 0
+    done = audit("my learner.py", "-x")
+    assert (done.status, "v is right but W is wrong" in done.output) == (1, True)
+    (tmp_path / "my learner.py").write_text("mine")
+    assert cli("init", "my learner.py").status == 1
+    assert (tmp_path / "my learner.py").read_text() == "mine"
+
+
+def test_list_names_every_claim_and_function(cli):
+    output = cli("list").output
+    assert all(name in output for name in (*load_catalogue(), *FUNCTIONS))
+
+
+def test_a_near_miss_is_pointed_out_beside_a_real_function(audit):
+    source = "from attention_claims.reference import clipped_logit\ndef learn_singlehead(o): pass"
+    done = audit("--claims-profile=quick", source=source)
+    assert (done.status, done.verdicts["exact-recovery"]) == (0, "not-implemented")
+    assert "did you mean learn_single_head?" in done.output
+
+
+def test_the_independent_implementation_passes(audit):
+    done = audit(CHECKOUT / "examples" / "independent", "--claims-profile=quick")
+    assert (done.status, list(done.verdicts.values()).count("holds")) == (0, 12)
+
+
+@needs_torch
+def test_the_torch_adapter_passes(audit):
+    done = audit(CHECKOUT / "examples" / "torch_adapter.py", "--claims-profile=quick")
+    assert (done.status, list(done.verdicts.values()).count("holds")) == (0, 2)

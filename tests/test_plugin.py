@@ -4,11 +4,10 @@ import json
 import shlex
 import shutil
 import textwrap
-from pathlib import Path
 
 import pytest
 
-CHECKOUT = Path(__file__).parent.parent
+from .conftest import CHECKOUT
 
 HEADER = """
 import pytest

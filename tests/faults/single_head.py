@@ -30,6 +30,34 @@ def transposed(oracle):
 
 
 @single_head
+def scaled_by_root_d(oracle, d):
+    """Undoes a 1/√d that the model does not have."""
+    W, v = reference.learn_single_head(oracle)
+    return W * np.sqrt(d), v
+
+
+@single_head
+def doubled(oracle):
+    """Forgets to undo the scale of its probes."""
+    W, v = reference.learn_single_head(oracle)
+    return 2 * W, v
+
+
+@single_head
+def symmetrised(oracle):
+    """Takes W to be symmetric."""
+    W, v = reference.learn_single_head(oracle)
+    return (W + W.T) / 2, v
+
+
+@single_head
+def sometimes_wrong(oracle, rng):
+    """Is wrong on one call in three."""
+    W, v = reference.learn_single_head(oracle)
+    return (W.T if rng.random() < 1 / 3 else W), v
+
+
+@single_head
 def divides_by_zero(oracle):
     """Uses u = e_i even where v_i = 0."""
     return by_coordinates(oracle)

@@ -25,7 +25,7 @@ def verdicts(words):
 
 def registered_faults():
     """Listed by another process, because this one must not import the package."""
-    code = "import json, tests.faults as f; print(json.dumps([vars(x) for x in f.load_all().values()]))"
+    code = "import json, tests.faults as f; print(json.dumps([*map(vars, f.load_all().values())]))"
     return json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT))
 
 

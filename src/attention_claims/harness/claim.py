@@ -107,7 +107,7 @@ def check(
         judges: The contract function that it calls through the `impl` fixture.
         reference_only: It asks more than the theorem does, so an audit leaves it out.
         precise: It applies only if that function declares arbitrary precision.
-        headline: The start of the name of the observation that stands for the claim in the summary table.
+        headline: The observation to show in the summary table, by the start of its name.
     """
     if judges is not None and judges not in FUNCTIONS:
         raise ValueError(f"{judges!r} is not a function of the contract")
