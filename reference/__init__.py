@@ -1,6 +1,9 @@
 """The reference implementation: each learner, written to be read beside its proof."""
 
 from . import decoding_plain as decoding_plain
+from .beyond.margin_free import learn_noisy_margin_free
+from .beyond.optimal_low_rank import learn_low_rank_optimal
+from .beyond.saturation import learn_multi_head_by_saturation
 from .labels import learn_from_labels
 from .low_rank import learn_low_rank
 from .model import attention
@@ -16,14 +19,21 @@ __all__ = [
     "clipped_logit",
     "learn_from_labels",
     "learn_low_rank",
+    "learn_low_rank_optimal",
     "learn_multi_head",
+    "learn_multi_head_by_saturation",
     "learn_multi_head_stable",
     "learn_multi_head_transformer",
     "learn_noisy",
+    "learn_noisy_margin_free",
     "learn_orthogonal_heads",
     "learn_single_head",
     "learn_transformer",
     "min_nuclear_norm",
 ]
 
-ARBITRARY_PRECISION = frozenset(__all__) - {"learn_low_rank", "min_nuclear_norm"}
+ARBITRARY_PRECISION = frozenset(__all__) - {
+    "learn_low_rank",
+    "learn_multi_head_by_saturation",
+    "min_nuclear_norm",
+}

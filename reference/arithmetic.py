@@ -64,6 +64,11 @@ def norm(x: Array) -> Real:
     return top * sqrt(((x / top) ** 2).sum()) if top else top
 
 
+def random_rotation(d: int, rng: np.random.Generator) -> Array:
+    """A random orthogonal matrix, in float64."""
+    return np.asarray(np.linalg.qr(rng.standard_normal((d, d)))[0])
+
+
 def to_balls(matrix: Array) -> Any:
     """A python-flint matrix, with the same entries exactly."""
     return arb_mat(*matrix.shape, [arb(x) for x in matrix.ravel().tolist()])

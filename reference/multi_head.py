@@ -13,7 +13,7 @@ import numpy as np
 from attention_claims.contract import Array, Head, NotIdentifiable, Oracle, PrecisionLost, Real
 from attention_claims.contract.numbers import as_mpf, whole_number
 
-from .arithmetic import cast, norm, rounding_unit, solve, working_precision
+from .arithmetic import cast, norm, random_rotation, rounding_unit, solve, working_precision
 from .bridges import ROOM, label
 from .decoding import Decoding, Inconsistent, decode, pivots_above
 from .probes import checked_bound
@@ -114,7 +114,7 @@ def _bases(d: int, bound: float | None, rng: np.random.Generator) -> tuple[Array
     """Two random, nearly orthogonal bases, scaled so that a typical score is of order 1."""
     length = 1.0 if bound is None else math.sqrt(2 * d / bound)
     grid = 2.0 ** (round(math.log2(length)) - 40)  # on it, sums of probes are exact in float64
-    U, Q = (np.linalg.qr(rng.standard_normal((d, d)))[0] for _ in range(2))
+    U, Q = random_rotation(d, rng), random_rotation(d, rng)
     return np.round(U * length / grid) * grid, np.round(Q * length / grid) * grid
 
 

@@ -9,7 +9,7 @@ from attention_claims.contract import Array, Head, NotIdentifiable, Oracle, Real
 from attention_claims.contract.numbers import real_array
 
 from .arithmetic import cast, rounding_unit, short, working_precision
-from .probes import checked_bound
+from .probes import checked_bound, in_basis
 from .single_head import read_matrix
 
 
@@ -34,7 +34,7 @@ def learn_orthogonal_heads(
         bound, bases = checked_bound(norm_bound), _checked_bases(oracle, bases)
 
         # A token inside one subspace has the value 0 for every other head, which silences them.
-        parts = [_restricted(oracle, P) for P in bases]
+        parts = [in_basis(oracle, P) for P in bases]
         values = [part(np.eye(part.d)[:, None, :]) for part in parts]
 
         # The others are silent only down to rounding, so a head must stand clear of that.
@@ -46,12 +46,6 @@ def learn_orthogonal_heads(
             (P @ read_matrix(part, v, bound) @ P.T, P @ v)
             for P, part, v in zip(bases, parts, values, strict=True)
         ]
-
-
-def _restricted(oracle: Oracle, P: Array) -> Oracle:
-    return Oracle(
-        lambda X: oracle(X @ P.T), P.shape[1], digits=oracle.digits, tolerance=oracle.tolerance
-    )
 
 
 def _checked_bases(oracle: Oracle, given: Iterable[Any]) -> list[Array]:

@@ -72,3 +72,10 @@ def equal_angle_basis(v: Array) -> Array:
     sign = 1 if direction @ ones >= 0 else -1
     normal = direction + sign * ones
     return np.asarray(sign * (np.outer(normal, normal) * (2 / (normal @ normal)) - np.eye(len(v))))
+
+
+def in_basis(oracle: Oracle, P: Array) -> Oracle:
+    """The oracle for tokens that are given by their coordinates in the columns of P."""
+    return Oracle(
+        lambda X: oracle(X @ P.T), P.shape[1], digits=oracle.digits, tolerance=oracle.tolerance
+    )

@@ -55,6 +55,13 @@ def test_bad_arguments_cost_no_query(options, cause):
     assert oracle.queries == 0
 
 
+def test_the_default_number_of_measurements_is_8rd():
+    model = Draw(0).head(20, rank=2)
+    oracle = Oracle(model.function(), 20)
+    found = reference.learn_low_rank(oracle, max_rank=2, norm_bound=2, rng=0)
+    assert (oracle.queries, head_error(found, model.heads[0]) < 1e-8) == (20 + 320, True)
+
+
 def test_a_bare_function_or_a_huge_width_is_refused():
     with pytest.raises(TypeError, match="wrap your function"):
         reference.learn_single_head(len)

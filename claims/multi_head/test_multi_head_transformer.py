@@ -15,6 +15,7 @@ Checked
 """
 
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pytest
@@ -95,6 +96,20 @@ def test_count_for_the_heads(expect, draw, reference, settings):
     expect.at_most("relative error", errors(odd, heads)[RELATIVE], bound)
 
 
+@check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
+def test_reference_keeps_that_count(impl, expect, draw):
+    """The whole learner opens with just that many queries in pairs X and −X, for a large W too."""
+    model = draw.transformer(2, 2, 2)
+    run = impl.run(problem(draw, replace(model, W=1e4 * model.W)), keep_transcript=True)
+    impl.require(run, ten_to(reference_digits_lost(2) - 160))
+    batches = [X for X, _ in run.transcript]
+    pairs = zip(batches[::2], batches[1::2], strict=False)
+    opening = takewhile(lambda pair: np.array_equal(pair[0], -pair[1]), pairs)
+    expect.equal(
+        "paired queries", sum(2 * len(X) for X, _ in opening), 2 * (4 * 2 * 2**2 - 2 * 2 + 1)
+    )
+
+
 def equal_values(draw):
     model = draw.transformer(2, 1, 3)
     return problem(draw, replace(model, W=draw.heads(2, 2).W, A=np.repeat(model.A, 2, axis=0)))
@@ -102,6 +117,7 @@ def equal_values(draw):
 
 EDGE_CASES = {
     "three-heads": lambda draw: problem(draw, draw.transformer(2, 3, 2)),
+    "one-unit": lambda draw: problem(draw, draw.transformer(2, 2, 1)),
     "more-units-than-Hd": lambda draw: problem(draw, draw.transformer(2, 2, 5)),
     "loose-bounds": lambda draw: problem(draw, draw.transformer(2, 2, 2), max_heads=3, max_units=5),
     "equal-A": equal_values,

@@ -76,6 +76,7 @@ def coordinate_blocks(draw):
 
 EDGE_CASES = {
     "one-subspace": lambda draw: problem(draw, 3, [3]),
+    "d-is-1": lambda draw: problem(draw, 1, [1]),
     "lines": lambda draw: problem(draw, 3, [1, 1, 1]),
     "not-spanning": lambda draw: problem(draw, 7, [1, 3]),
     "both-W-zero": zero_w,

@@ -85,7 +85,7 @@ def test_edge_case(impl, draw, case):
     """The theorem asks only that v ≠ 0 and rank W ≤ r."""
     model = Attention.of([EDGE_CASES[case](draw, 20)])
     instance = draw.instance(LEARNER, model, case, max_rank=2, measurements=371)
-    impl.solve(instance, accuracy(impl), lucky=True)
+    impl.spends(impl.solve(instance, accuracy(impl), lucky=True), 20 + 371)
 
 
 @check(Evidence.WITNESS)
@@ -109,7 +109,7 @@ def test_unscaled_probes_saturate(expect, draw):
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
 def test_reference_scales_or_refuses(impl, draw):
-    """The reference recovers a large W given a bound, and refuses where it cannot be sure."""
+    """The reference recovers a large or small W given a bound, and refuses where it is unsure."""
 
     def instance(model, label, **changes):
         return draw.instance(
@@ -118,6 +118,7 @@ def test_reference_scales_or_refuses(impl, draw):
 
     large = draw.head(16, LARGE_NORM, rank=1)
     impl.solve(instance(large, "large W"), accuracy(impl))
+    impl.solve(instance(draw.head(16, 1e-9, rank=1), "small W"), accuracy(impl))
     impl.refuses(instance(large, "large W, no bound", norm_bound=None), PrecisionLost)
     impl.refuses(instance(draw.head(16, rank=2), "rank above the bound"), NotIdentifiable)
     silent = Attention.of([(draw.matrix(16, rank=1), np.zeros(16))])

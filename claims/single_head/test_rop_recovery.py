@@ -149,10 +149,12 @@ def test_agrees_with_cvxpy(impl, expect, draw):
 
 @check(Evidence.PROPERTY, judges=SOLVER)
 def test_degenerate_programs(impl, draw):
-    """W = 0, d = 1, and more measurements than entries, where the Gram matrix is singular."""
+    """W = 0, d = 1, hundreds of measurements, and more of them than W has entries."""
     for label, W, m in (
         ("W = 0", np.zeros((4, 4)), 10),
         ("d = 1", draw.matrix(1), 3),
+        ("d = m = 1", draw.matrix(1), 1),
         ("m > d²", draw.matrix(4), 40),
+        ("many measurements", draw.matrix(26, rank=1), 600),
     ):
         impl.solve(sensing_call(draw, W, m, label), accuracy(impl))

@@ -3,10 +3,13 @@
     python -m tests.measure.mutation [FILE.py ...]
 
 With file names it only lists the survivors. Each survivor needs an entry in survivors.toml.
+Mutants that an earlier run killed are not run again; delete .mutation-kills.json to start afresh.
 """
 
 import ast
 import compileall
+import hashlib
+import json
 import shutil
 import sys
 import tempfile
@@ -19,6 +22,8 @@ import mutmut
 
 from .forked import CHECKOUT, in_parallel, run_claims, write_tables
 
+KILLS = CHECKOUT / ".mutation-kills.json"
+
 CLAIMS = {
     "arithmetic.py": ["exact-recovery", "label-recovery", "multi-head-recovery"],
     "bridges.py": ["multi-head-recovery"],
@@ -28,11 +33,11 @@ CLAIMS = {
     "labels.py": ["label-recovery"],
     "low_rank.py": ["low-rank-recovery"],
     "model.py": ["two-token-identity"],
-    "multi_head.py": ["multi-head-recovery", "multi-head-stability"],
+    "multi_head.py": ["multi-head-recovery", "multi-head-stability", "multi-head-transformer"],
     "noisy.py": ["clipped-logit", "noisy-recovery"],
     "nuclear_norm.py": ["rop-recovery"],
     "orthogonal.py": ["orthogonal-heads"],
-    "probes.py": ["exact-recovery", "label-recovery", "low-rank-recovery"],
+    "probes.py": ["exact-recovery", "margin-free-noise", "low-rank-recovery"],
     "single_head.py": ["exact-recovery"],
     "transformer.py": ["transformer-recovery", "multi-head-transformer"],
 }
@@ -81,6 +86,7 @@ def survives(job):
     return status == 0
 
 
+@cache
 def place(name, line):
     """The function or the constant that a line belongs to."""
     tree = ast.parse((CHECKOUT / "reference" / name).read_text())
@@ -91,17 +97,31 @@ def place(name, line):
     def first_line(node):
         return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
 
-    node = [node for node in nodes if first_line(node) <= line <= node.end_lineno][-1]
+    if not (around := [node for node in nodes if first_line(node) <= line <= node.end_lineno]):
+        return None
+    node = around[-1]
     return f"{name}:{getattr(node, 'name', None) or ast.unparse(node).split()[0].rstrip(':')}"
+
+
+def fingerprint(name, line, source):
+    """A mutant's whole function, so that an edit to that function runs it again."""
+    where = place(name, line)
+    own = [text for n, text in enumerate(source.splitlines(), 1) if place(name, n) == where]
+    return hashlib.sha256("\n".join([where, *own]).encode()).hexdigest()
 
 
 def main(names):
     everything = [mutant for name in names or CLAIMS for mutant in mutants(name)]
+    kills = set(json.loads(KILLS.read_text())) if KILLS.exists() else set()
+    unsettled = [mutant for mutant in everything if fingerprint(*mutant) not in kills]
     controls = [(name, 0, None) for name in names or CLAIMS]
     with tempfile.TemporaryDirectory() as scratch:
-        alive = list(in_parallel(survives, [(scratch, job) for job in controls + everything]))
+        alive = list(in_parallel(survives, [(scratch, job) for job in controls + unsettled]))
     assert all(alive[: len(controls)]), "the claims fail without any mutation"
-    survivors = [m for m, lives in zip(everything, alive[len(controls) :], strict=True) if lives]
+    survivors = [m for m, lives in zip(unsettled, alive[len(controls) :], strict=True) if lives]
+    KILLS.write_text(
+        json.dumps([*kills, *(fingerprint(*m) for m in unsettled if m not in survivors)])
+    )
 
     groups = tomllib.loads(Path(__file__).with_name("survivors.toml").read_text())
     group_of = {where: title for title, group in groups.items() for where in group["places"]}

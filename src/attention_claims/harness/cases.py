@@ -56,7 +56,7 @@ BEYOND_PLAIN_PROBES: dict[str, Case] = {
 def sign_patterns(draw: Draw, d: int) -> Iterator[Attention]:
     """A head for every pattern of signs and zeros in v ≠ 0. Equal sizes make sums cancel."""
     for v in filter(any, product((-1, 0, 1), repeat=d)):
-        yield _with_v(*v)(draw)
+        yield _with_v(*0.75 * np.array(v))(draw)
 
 
 def bounded_matrix(draw: Draw, d: int, norm: float, layout: str) -> Array:
@@ -81,6 +81,11 @@ def _heads(build: Callable[[Array, Array], list[Head]], d: int = 2) -> Case:
 def on_grid(values: Array) -> Array:
     """Rounded to 20 bits, so that small sums and shares of them are exact."""
     return np.asarray(np.round(values * 2**20) / 2**20)
+
+
+def exactly_low_rank(draw: Draw, d: int, rank: int) -> Array:
+    """Gaussian factors on a grid, so that no rounding in their product raises its rank."""
+    return on_grid(draw.normal(d, rank) / d) @ on_grid(draw.normal(rank, d))
 
 
 MULTI_HEAD: dict[str, Case] = {
@@ -120,3 +125,38 @@ def orthogonal_heads(
         bases = np.split(rotation, np.cumsum(sizes), axis=1)[:-1]
         W = [P @ draw.matrix(P.shape[1]) @ P.T for P in bases]
         return Attention(np.array(W), np.array([P @ draw.vector(P.shape[1]) for P in bases])), bases
+
+
+AWKWARD = ("close", "weak", "proportional", "rank-1", "zero-W", "zero-v", "equal-v")
+
+
+def mixed_heads(draw: Draw) -> tuple[Attention, list[str]]:
+    """Two to six Gaussian heads, of which one or two are made awkward, and in which ways.
+
+    Close heads have a relative gap down to 1e-3, and a weak one has ‖v‖ down to 1e-4 of the rest.
+    """
+    d, count = int(draw.rng.integers(2, 9)), int(draw.rng.integers(2, 7))
+    model = draw.heads(d, count)
+    W, v = model.W, model.v
+    kinds = [str(kind) for kind in draw.rng.choice(AWKWARD, draw.rng.integers(1, 3), replace=False)]
+    for kind in kinds:
+        h, other = draw.rng.choice(count, 2, replace=False)
+        match kind:
+            case "close":
+                gap = 10 ** draw.rng.uniform(-3, -1) * float(np.linalg.norm(W[other]))
+                W[h] = W[other] + draw.matrix(d, gap)
+            case "weak":
+                v[h] = draw.vector(
+                    d, 10 ** draw.rng.uniform(-4, -1) * np.linalg.norm(v, axis=1).max()
+                )
+            case "proportional":
+                W[h] = W[other] * draw.rng.choice([-2, -1, 0.5, 3])
+            case "rank-1":
+                W[h] = draw.matrix(d, 1, rank=1)
+            case "zero-W":
+                W[h] = 0
+            case "zero-v":
+                v[h] = 0
+            case "equal-v":
+                v[h] = v[other]
+    return model, sorted(kinds)

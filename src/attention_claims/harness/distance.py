@@ -5,6 +5,7 @@ from typing import Any
 
 import mpmath
 import numpy as np
+import scipy.linalg
 
 from attention_claims.contract import Array, Head, Real
 from attention_claims.contract.numbers import as_mpf, precision
@@ -33,7 +34,7 @@ def norm(x: Any) -> Real:
     x = np.asarray(x).ravel()
     if x.dtype == object:
         return mpmath.sqrt(mpmath.fsum(x, squared=True))
-    return float(np.hypot.reduce(abs(x), initial=0.0))
+    return float(scipy.linalg.norm(x, check_finite=False)) if x.size else 0.0
 
 
 def relative_error(found: Array, true: Array) -> Real:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from attention_claims.contract import Array
+from attention_claims.harness.functions import FUNCTIONS
 from attention_claims.harness.instance import Instance
 from attention_claims.harness.models import Attention, Model, Transformer
 from attention_claims.harness.noise import Noise
@@ -92,6 +93,7 @@ class Draw:
         loose_bound = float(largest * self.rng.uniform(1.01, 2)) or 1.0
         if digits is not None and model.W.dtype != object:
             model = model.filled_to(digits)
-        arguments = {"d": model.d, "norm_bound": loose_bound, **arguments}
+        bound = {"norm_bound": loose_bound} if "norm_bound" in FUNCTIONS[function].arguments else {}
+        arguments = {"d": model.d, **bound, **arguments}
         seed = learner_seed(*self._key, next(self._calls))
         return Instance(function, label, arguments, model, None, digits, noise, seed)

@@ -103,4 +103,24 @@ FUNCTIONS = {
         lambda k: 2 * _decodings(k) + _walk(k, k.max_heads),
         adaptive=True,
     ),
+    "learn_low_rank_optimal": Function(
+        ("norm_bound", "max_rank"),
+        "head",
+        lambda k: k.d + k.max_rank * (2 * k.d - k.max_rank),
+        _two,
+    ),
+    "learn_noisy_margin_free": Function(
+        ("norm_bound", "min_norm", "eps_w", "eps_v"),
+        "head",
+        lambda k: k.d + _parameters(k),
+        _two,
+        token_norm=1,
+    ),
+    "learn_multi_head_by_saturation": Function(
+        ("max_rank",),
+        "heads",
+        lambda k: 1000 * (_parameters(k) + 200),
+        canonical=True,
+        adaptive=True,
+    ),
 }

@@ -75,11 +75,16 @@ class Judge:
         tries = TRIES if lucky and not self.is_reference else 1
         self._begin(instance, as_bounds(instance, within), tries)
         self.latest = run = best_run(self.program, instance, self.bounds, tries)
-        tags = {"digits": instance.digits or 0, "retried": run.instance is not instance}
+        self.require(run, within)
+        return run
+
+    def require(self, run: Run, within: Real | Bounds) -> None:
+        """Require that the latest run's result is within the bounds."""
+        self.bounds = as_bounds(run.instance, within)
+        tags = {"digits": run.instance.digits or 0, "retried": run.instance is not self.instance}
         for name, bound in self.bounds.items():
             self._expect.at_most(name, run.errors[name], bound, **tags)
         self.bounds = {}
-        return run
 
     def spends(self, run: Run, queries: int, longest: int | None = None) -> None:
         """Require a theorem's count: exactly of the reference, at most of anyone else."""

@@ -1,0 +1,1 @@
+"""This project's own results. None of them is in the papers."""

@@ -1,0 +1,119 @@
+"""All heads can be recovered from float64 answers, with H unknown.
+
+Statement
+    With u huge, every head's sigmoid is a step, and the heads can be read one at a time while the
+    others are saturated. The learner returns the canonical heads within 1e-6, or refuses. It never
+    returns a wrong model.
+Assumptions
+    d ≥ 2, every W_h has rank ≥ 2, and no two W_h are proportional. Outside them it may refuse.
+Source
+    This project's own. Paper B reports no success in 100 at eight heads with float64 answers.
+Checked
+    Success on Gaussian models, at several scales and with a bound on the rank; and that awkward
+    models get the right answer or a refusal. All of it is tested, none of it proved. The pass rule
+    for the rate is ours, and so is the cap on queries.
+"""
+
+import pytest
+
+from attention_claims import NotIdentifiable
+from attention_claims.harness import cases
+from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
+from attention_claims.harness.distance import RELATIVE
+from attention_claims.harness.models import Attention
+
+CLAIM = Claim(
+    id="multi-head-saturation",
+    statement="From float64 answers and with H unknown, saturation gives every head or refuses.",
+    source="ours",
+    origin=Origin.OURS,
+    position=240,
+    settings={
+        "d": Setting(3, 2, 64, "the width of a token"),
+        "heads": Setting(8, 1, 16, "H, which the learner is not told"),
+    },
+)
+
+LEARNER = "learn_multi_head_by_saturation"
+
+# What "wrong" means. Without its polish the procedure reaches about 1e-8.
+ACCURACY = 1e-6
+
+
+def problem(draw, model, label="Gaussian weights", max_rank=None):
+    return draw.instance(LEARNER, model, label, max_rank=max_rank)
+
+
+def right_or_refused(impl, instance):
+    run = impl.run(instance)
+    if not run.refusal:
+        impl.require(run, ACCURACY)
+    return run
+
+
+@check(Evidence.PROPERTY, judges=LEARNER, headline=RELATIVE)
+def test_many_heads_in_float64(impl, draw, settings):
+    """Every head is found, where decoding would need about six more digits for each."""
+    instance = problem(draw, draw.heads(settings.d, settings.heads))
+    impl.spends(impl.solve(instance, ACCURACY, lucky=True), instance.limits.queries)
+
+
+@check(Evidence.STATISTICAL, judges=LEARNER)
+def test_success_rate(impl, expect, draw, effort):
+    """With one try each, nearly all Gaussian models are recovered, and none wrongly."""
+    instances = (problem(draw, draw.heads(4, 3)) for _ in range(effort(10, 20, 200)))
+    expect.equal("wrong models", impl.succeeds(instances, ACCURACY, rate=0.95)["wrong"], 0)
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+@pytest.mark.parametrize(("w", "v"), [(1e3, 1), (1e-3, 1), (1, 1e3), (1, 1e-3)])
+def test_any_scale(impl, draw, w, v):
+    """No bound on the weights is given, and W or v may be 1,000 times larger or smaller."""
+    model = draw.heads(3, 3)
+    impl.solve(problem(draw, Attention(w * model.W, v * model.v), "scaled"), ACCURACY, lucky=True)
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+@pytest.mark.parametrize("max_rank", [2, 5])
+def test_with_a_bound_on_the_rank(impl, draw, max_rank):
+    """Heads of rank 2 are recovered with a tight bound on the rank, and with a loose one."""
+    model = Attention.of((draw.matrix(12, rank=2), draw.vector(12)) for _ in range(2))
+    impl.solve(problem(draw, model, "rank 2", max_rank), ACCURACY, lucky=True)
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+@pytest.mark.parametrize(
+    "case", ["equal-v", "v-sums-to-0", "sparse-v", "equal-W-merge", "one-zero-v"]
+)
+def test_edge_case(impl, draw, case):
+    """The assumptions say nothing of the v_h, and are about the canonical heads."""
+    impl.solve(problem(draw, cases.MULTI_HEAD[case](draw), case), ACCURACY, lucky=True)
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+def test_never_a_wrong_model(impl, expect, draw, effort):
+    """Close, weak, proportional, rank-1 and zero heads get the right answer or a refusal."""
+    models = [cases.mixed_heads(draw) for _ in range(effort(4, 20, 200))]
+    models += [
+        (cases.MULTI_HEAD[case](draw), [case]) for case in ("doubled-W", "negated-W", "one-zero-W")
+    ]
+    runs = [
+        right_or_refused(impl, problem(draw, model, ", ".join(kinds))) for model, kinds in models
+    ]
+    too_low = Attention.of((draw.matrix(12, rank=4), draw.vector(12)) for _ in range(2))
+    runs.append(right_or_refused(impl, problem(draw, too_low, "rank above the bound", 2)))
+    expect.note("share refused", sum(bool(run.refusal) for run in runs) / len(runs))
+    impl.solve(problem(draw, draw.heads(2, 2)), ACCURACY, lucky=True)  # refusing all is no answer
+
+
+@check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
+def test_reference_goes_further(impl, draw):
+    """The reference polishes to 1e-12, handles rank 1 and W = 0, and refuses by name."""
+    impl.solve(problem(draw, draw.heads(8, 6)), 1e-12)
+    special = [(draw.matrix(4, rank=rank), draw.vector(4)) for rank in (4, 1, 0)]
+    impl.solve(problem(draw, Attention.of(special), "ranks 4, 1 and 0"), ACCURACY)
+    impl.solve(problem(draw, cases.MULTI_HEAD["no-canonical-head"](draw), "no head"), ACCURACY)
+    impl.refuses(
+        problem(draw, cases.MULTI_HEAD["doubled-W"](draw), "proportional"), NotIdentifiable
+    )
+    impl.refuses(problem(draw, draw.heads(12, 2), "rank above the bound", 3), NotIdentifiable)

@@ -1,0 +1,70 @@
+"""Step 1: count the heads.
+
+With u huge, each sigmoid is a step. As q goes half way round a circle every score changes sign
+once, so g is a staircase with one step for each head.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from attention_claims.contract import Array, NotIdentifiable
+
+from .probe import NOISE, Probe, unit_rows
+
+MAX_HEADS = 128
+GRID = 32
+
+RESOLUTION = 2.0**-40
+"""The angle to within which a step is located."""
+
+
+@dataclass(frozen=True)
+class Staircase:
+    """For a unit vector u, the angles in (0, π) at which g steps, and by how much."""
+
+    u: Array
+    plane: Array
+    angles: Array
+    jumps: Array
+
+    def q(self, angle: Array | float) -> Array:
+        return np.asarray(np.stack([np.cos(angle), np.sin(angle)], axis=-1) @ self.plane)
+
+    @property
+    def edges(self) -> Array:
+        """The ends of the H + 1 plateaus. Half a turn on, the same steps come again."""
+        return np.concatenate([self.angles[-1:] - np.pi, self.angles, self.angles[:1] + np.pi])
+
+    @property
+    def quality(self) -> tuple[int, float]:
+        """The most steps; then the least error, which falls with a step's height and its room."""
+        widths = np.diff(self.edges)
+        room = np.minimum(widths[:-1], widths[1:])
+        return len(self.angles), float(np.min(abs(self.jumps) * room**2, initial=np.inf))
+
+
+def best_staircase(probe: Probe, rng: np.random.Generator) -> Staircase:
+    """A circle costs about 35 queries a head, so a wide model can afford to try many."""
+    circles = int(np.clip(probe.d // 8, 3, 48))
+    return max((_staircase(probe, rng) for _ in range(circles)), key=lambda stairs: stairs.quality)
+
+
+def _staircase(probe: Probe, rng: np.random.Generator) -> Staircase:
+    plane = np.linalg.qr(rng.standard_normal((probe.width, 2)))[0].T
+    flat = Staircase(unit_rows(rng, 1, probe.d)[0], plane, np.empty(0), np.empty(0))
+    angles = np.linspace(0, np.pi, GRID + 1)
+    heights = probe.steps(flat.u, flat.q(angles))
+    while True:
+        jumps = np.diff(heights)
+        (steps,) = np.nonzero(abs(jumps) > NOISE * probe.size)
+        if len(steps) > MAX_HEADS:
+            raise NotIdentifiable(
+                f"huge scores do not make a staircase of at most {MAX_HEADS} steps, so this is "
+                "not softmax attention in float64: is there a soft cap, or a narrower type?"
+            )
+        middles = (angles[steps] + angles[steps + 1]) / 2
+        if np.diff(angles)[steps].max(initial=0) < RESOLUTION:
+            return Staircase(flat.u, plane, middles, jumps[steps])
+        heights = np.insert(heights, steps + 1, probe.steps(flat.u, flat.q(middles)))
+        angles = np.insert(angles, steps + 1, middles)

@@ -1,0 +1,70 @@
+"""Step 6: believe a model only if it predicts fresh queries."""
+
+import numpy as np
+
+from attention_claims.contract import Array, Head
+
+from .polish import on_the_slope, predicted
+from .probe import EPS, Probe, Retry
+
+ACCURACY = 2e-7
+"""The largest estimate of a head's relative error that passes: a fifth of what we promise."""
+
+MAGNIFIER = 1e4
+"""The score of a random probe. A relative error ε in W then moves its own score by 1e4·ε."""
+
+LENGTHS = (1, 2, 3, 5, 9)
+
+
+def verify(probe: Probe, heads: list[Head], rng: np.random.Generator) -> None:
+    """Raises `Retry` unless each head is accurate and together they are the whole function."""
+    errors = [_error_in_w(probe, heads, h, rng) for h in range(len(heads))]
+    if not max(errors, default=0) <= ACCURACY:
+        raise Retry(f"a head was off by about {max(errors):.0e} on fresh queries")
+
+    # A missing head may be weak, so allow no more than the heads' own errors explain.
+    sizes = [float(np.linalg.norm(v)) for _, v in heads]
+    weakest, explained = min(sizes, default=0), 30 * np.dot(errors, sizes)
+    allowed = (
+        min(explained, ACCURACY * weakest) + explained / 3 + 1000 * EPS * (sum(sizes) + probe.size)
+    )
+    for scale in token_scales(heads):
+        for length in LENGTHS:
+            X = rng.standard_normal((6, length, probe.d)) * scale
+            misfit = abs(probe.ask(X) - probe.constant - outputs(heads, X)).max()
+            if not misfit <= allowed * scale + 100 * EPS * abs(probe.constant):
+                raise Retry(f"the model disagreed with fresh queries of {length} tokens")
+
+
+def _error_in_w(probe: Probe, heads: list[Head], h: int, rng: np.random.Generator) -> float:
+    """Estimates a relative error, from probes at which a small one moves the answer a lot."""
+    if not heads[h][0].any():
+        return 0.0
+    U, Q = on_the_slope(heads[h][0], np.full(16, MAGNIFIER), rng)
+    weights, values, _ = predicted(heads, U, Q)
+    misfit = probe(U, Q) - (weights * values).sum(axis=1)
+    sensitivity = (values * weights * (1 - weights))[:, h] * MAGNIFIER
+    return float(np.linalg.norm(misfit) / np.linalg.norm(sensitivity))
+
+
+def token_scales(heads: list[Head]) -> list[float]:
+    """For each order of magnitude among the heads, tokens whose scores are a few units."""
+    norms = {
+        np.round(np.log10(np.linalg.norm(W[:, : len(W)]))) for W, _ in heads if W[:, : len(W)].any()
+    }
+    return [float(np.sqrt(2 / 10**exponent)) for exponent in sorted(norms)] or [1.0]
+
+
+def attention_weights(W: Array, X: Array) -> Array:
+    """Each token's weight, for a batch. W may have a query bias as its last column."""
+    last = np.hstack([X[:, -1], np.ones((len(X), 1))])[:, : W.shape[1]]
+    scores = np.einsum("bnd,bd->bn", X, last @ W.T)
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def outputs(heads: list[Head], X: Array) -> Array:
+    """The heads' summed output for a batch. A matrix in place of v gives a vector."""
+    return np.asarray(
+        sum(np.einsum("bn,bnd->bd", attention_weights(W, X), X) @ v for W, v in heads)
+    )

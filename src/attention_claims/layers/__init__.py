@@ -1,0 +1,1 @@
+"""Real attention layers: loading them, recovering them from queries, and inspecting ports."""

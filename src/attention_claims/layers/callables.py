@@ -1,0 +1,101 @@
+"""Calling the user's function, be it NumPy or torch, without changing it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from attention_claims.contract import Array
+
+UNITS = {"float64": 2.0**-53, "float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
+"""The largest relative error of one rounding, in each type."""
+
+
+def is_tensor(value: object) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def is_module(value: object) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].nn.Module)
+
+
+def type_name(dtype: object) -> str:
+    """ "float32" for a NumPy or a torch type of that name."""
+    name = str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
+    if name not in UNITS:
+        raise ValueError(f"the number type must be one of {', '.join(UNITS)}, not {name}")
+    return name
+
+
+def to_numpy(value: Any) -> Array:
+    return np.asarray(value.detach().cpu().double() if is_tensor(value) else value)
+
+
+def rounded(values: Array, dtype: str) -> Array:
+    """The nearest numbers that this type can hold, in float64."""
+    if dtype != "bfloat16":  # which NumPy lacks
+        return values.astype(dtype).astype(np.float64)
+    mantissas, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(np.round(mantissas * 256) / 256, exponents))
+
+
+class BlackBox:
+    """A function or a torch module, as a function from float64 arrays to float64 arrays.
+
+    Attributes:
+        dtype: The narrowest type that it has been seen to take or to return.
+        queries: The sequences that it has been given.
+    """
+
+    def __init__(self, fn: Any, dtype: object = None) -> None:
+        if not callable(fn):
+            raise TypeError(f"fn must be a function or a torch module, not {type(fn).__name__}")
+        self._fn: Any = fn
+        self._like = next(self._fn.parameters(), None) if is_module(fn) else None
+        self._takes_tensors = is_module(fn) or str(dtype).startswith("torch.")
+        self._input_type = type_name(dtype or getattr(self._like, "dtype", "float64"))
+        self.dtype, self.queries = self._input_type, 0
+
+    def __call__(self, X: Array) -> Array:
+        self.queries += len(X)
+        with np.errstate(all="ignore"):
+            if self._takes_tensors:
+                output = self._with_tensors(X)
+            else:
+                output = self._fn(
+                    X.astype("float32" if self._input_type == "bfloat16" else self._input_type)
+                )
+        if isinstance(output, tuple) and output:  # (output, weights), as attention modules return
+            output = output[0]
+        returned = str(getattr(output, "dtype", "")).removeprefix("torch.")
+        self.dtype = max(self.dtype, returned, key=lambda name: UNITS.get(name, 0))
+        array = to_numpy(output)
+        if array.dtype.kind not in "fiu":
+            raise ValueError(f"fn must return an array of real numbers, not {output!r:.60}")
+        return array.astype(np.float64, copy=False)
+
+    def _with_tensors(self, X: Array) -> Any:
+        torch, device = sys.modules["torch"], getattr(self._like, "device", None)
+        tokens = torch.tensor(X, dtype=getattr(torch, self._input_type), device=device)
+        with torch.no_grad(), torch.random.fork_rng(devices=[]), _buffers_kept(self._fn):
+            torch.default_generator.manual_seed(self.queries)  # so that dropout shows
+            if not isinstance(self._fn, torch.nn.MultiheadAttention):
+                return self._fn(tokens)
+            if self._fn.batch_first:
+                return self._fn(tokens, tokens, tokens)
+            tokens = tokens.transpose(0, 1)
+            return self._fn(tokens, tokens, tokens)[0].transpose(0, 1)
+
+
+@contextmanager
+def _buffers_kept(module: Any) -> Iterator[None]:
+    """In training mode a forward pass may update buffers, such as running statistics."""
+    training = is_module(module) and module.training
+    saved = [(buffer, buffer.clone()) for buffer in module.buffers()] if training else []
+    try:
+        yield
+    finally:
+        for buffer, value in saved:
+            buffer.copy_(value)

@@ -1,0 +1,60 @@
+"""A layer in the papers' terms: its heads, and an oracle for its last token."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from attention_claims.contract import Array
+from attention_claims.harness.distance import assignment, relative_error
+from attention_claims.layers.forward import Recipe
+
+
+def _by_head(layer: Recipe) -> tuple[Array, Array, Array, Array]:
+    """Scaled Q with its bias as a last column, K, V and Oᵀ, each with the head as first axis."""
+    if layer.rope or layer.softcap:
+        raise ValueError("with RoPE or a soft cap, a layer's scores are not those of fixed heads")
+    bias = np.zeros(len(layer.q)) if layer.q_bias is None else layer.q_bias
+    size = len(layer.q) // layer.num_heads
+    Q, K, V, O_t = (
+        M.reshape(-1, size, M.shape[1])
+        for M in (np.column_stack([layer.q, bias]) * layer.scale, layer.k, layer.v, layer.o.T)
+    )
+    return Q, K[layer.groups], V[layer.groups], O_t
+
+
+def true_heads(layer: Recipe, readout: Array | None = None) -> list[tuple[Array, Array]]:
+    """Each head's [W c], with its value-output matrix or with that times `readout`."""
+    Q, K, V, O_t = _by_head(layer)
+    outputs = O_t if readout is None else O_t @ readout
+    return [(K_h.T @ Q_h, V_h.T @ O_h) for Q_h, K_h, V_h, O_h in zip(Q, K, V, outputs, strict=True)]
+
+
+def last_token_function(layer: Recipe, readout: Array) -> Callable[[Array], Array]:
+    """X ↦ readout · (the layer's output at the last token), from (B, N, d) to (B,).
+
+    It is right for any batch that fits the window, and fast when the batch shares its last token.
+    A key bias adds the same to all of a query's scores, so it is left out.
+    """
+    Q, K, V, O_t = _by_head(layer)
+    mixes = O_t @ readout
+    values = np.einsum("hkd,hk->dh", V, mixes)
+    constant = 0.0 if layer.o_bias is None else layer.o_bias @ readout
+    if layer.v_bias is not None:
+        constant += (layer.v_bias.reshape(-1, V.shape[1])[layer.groups] * mixes).sum()
+
+    def function(X: Array) -> Array:
+        last = X[:1, -1] if (X[:, -1] == X[0, -1]).all() else X[:, -1]
+        by_head = np.column_stack([last, np.ones(len(last))]) @ Q.mT @ K
+        keys = np.ascontiguousarray(by_head.transpose(1, 2, 0))
+        tokens = X.reshape(-1, X.shape[-1])
+        scores = (tokens @ keys[0] if len(last) == 1 else X @ keys).reshape(*X.shape[:2], -1)
+        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+        terms = weights * (tokens @ values).reshape(weights.shape)
+        return np.asarray((terms.sum(axis=1) / weights.sum(axis=1)).sum(axis=1) + constant)
+
+    return function
+
+
+def matched(truth: list[Array], found: list[Array]) -> list[int]:
+    """For each true matrix, the index of the found one that goes with it."""
+    return assignment([[relative_error(W, true) for W in found] for true in truth])
