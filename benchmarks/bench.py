@@ -51,7 +51,7 @@ class TimedOracle:
         self.seconds += perf_counter() - start
         if self._say and start > self._said + PROGRESS_SECONDS:
             self._said = start
-            self._say(f"  {self.queries:,} queries, of at most {self.limits.queries:,}")
+            self._say(f"  {self.queries:,} queries so far")
         return answers
 
 

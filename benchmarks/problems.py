@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from attention_claims.harness.cases import orthogonal_heads
 from attention_claims.harness.direct import sensing_call
 from attention_claims.harness.distance import IN_V, IN_W, ten_to
@@ -33,7 +35,7 @@ def low_rank(draw, d=84, r=1, C=4):
 
 def with_margin(draw, d):
     margin = 0.5 / math.sqrt(d)
-    return Attention.of([(draw.matrix(d, 1.9), draw.vector_with_margin(d, margin))]), margin
+    return Attention.of([(draw.matrix(d, 1.9), draw.vector_with_margin(d, 1.01 * margin))]), margin
 
 
 def noisy(draw, d):
@@ -58,7 +60,7 @@ def orthogonal(draw, d=96, H=2):
 
 def multi_head(draw, d=3, H=4, digits=180, function="learn_multi_head"):
     instance = draw.instance(function, draw.heads(d, H), digits=digits, max_heads=H)
-    return instance, ten_to(24 + 12 * H - digits), H * (d + d**2)
+    return instance, ten_to(24 + 12 * H - digits) if digits else ITERATIVE, H * (d + d**2)
 
 
 def multi_head_stable(draw, **sizes):
@@ -70,7 +72,25 @@ def transformer(draw, d=8, m=4):
     return instance, ITERATIVE, d**2 + m * d
 
 
-def multi_head_transformer(draw, d, H=2, m=2):
-    given = {"digits": 160, "max_heads": H, "max_units": m}
+def multi_head_transformer(draw, d, H=2, m=2, digits=160):
+    given = {"digits": digits, "max_heads": H, "max_units": m}
     instance = draw.instance("learn_multi_head_transformer", draw.transformer(d, H, m), **given)
     return instance, ten_to(-50), H * (d**2 + m * d)
+
+
+def optimal_low_rank(draw, d=256, r=4):
+    instance = draw.instance("learn_low_rank_optimal", draw.head(d, rank=r), max_rank=r)
+    return instance, CLOSED_FORM, d + r * (2 * d - r)
+
+
+def margin_free(draw, d):
+    model = Attention.of([(draw.matrix(d, 1.9), np.eye(d)[0])])
+    given = {"norm_bound": 2.0, "min_norm": 1.0, "eps_w": 0.1, "eps_v": 0.1}
+    noise = Noise("all-high", 0.1 / (160 * 2**2 * d**1.5))
+    instance = draw.instance("learn_noisy_margin_free", model, noise=noise, **given)
+    return instance, {IN_W: 0.1, IN_V: 0.1}, d + d**2
+
+
+def saturation(draw, d=64, H=3):
+    instance = draw.instance("learn_multi_head_by_saturation", draw.heads(d, H), max_rank=None)
+    return instance, 1e-6, H * (d + d**2)

@@ -1,5 +1,6 @@
 """Choosing the cases, keeping each as it ends, and the summary of the run."""
 
+import os
 import platform
 import re
 import shlex
@@ -11,6 +12,8 @@ import pytest
 from attention_claims.harness.plugin.results import environment
 from attention_claims.reporting.benchmarks import fits, target_rows
 from attention_claims.reporting.results import FORMAT, ResultsError, read_results, write_json
+
+BLAS_SETTINGS = ("OPENBLAS_CORETYPE", "OPENBLAS_NUM_THREADS")
 
 
 def processor() -> str:
@@ -77,7 +80,8 @@ class Recorder:
                 write_json(self.path, self.results())
 
     def results(self):
-        words = ["pytest", "benchmarks", *["--full-size"] * self.full_size]
+        threads = [f"{name}={os.environ[name]}" for name in BLAS_SETTINGS if name in os.environ]
+        words = [*threads, "pytest", "benchmarks", *["--full-size"] * self.full_size]
         return {
             "format": FORMAT,
             "implementation": self.spec,

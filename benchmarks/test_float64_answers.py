@@ -1,16 +1,15 @@
 """Paper B's table: how often its schedules succeed when the answers are only float64."""
 
 from collections import Counter
+from functools import partial
 
 import mpmath
 import pytest
 
-from attention_claims import reference
-from attention_claims.contract.errors import Refusal
-from attention_claims.harness.distance import RELATIVE, errors
-from attention_claims.reference.decoding import Inconsistent, decode
+from attention_claims.reference.decoding import decode
 
 from .baselines import learn_multi_head_plain
+from .trials import trial
 
 pytestmark = pytest.mark.full_size
 
@@ -33,22 +32,13 @@ def never_refusing(oracle, d, max_heads, rng, stable):
         return learn_multi_head_plain(oracle, d, max_heads, rng, pairs, stable)
 
 
-def ending(instance, learn, *arguments, **keywords):
-    try:
-        heads = learn(instance.oracle(), *arguments, **keywords)
-    except (Refusal, Inconsistent):
-        return "refused"
-    return "solved" if errors(instance, heads)[RELATIVE] < SUCCESS else "wrong"
-
-
 def row(draw, learner, d, H):
     plain, guarded = Counter(), Counter()
     for _ in range(TRIALS):
         instance = draw.instance(learner, draw.heads(d, H), max_heads=H)
-        plain[ending(instance, never_refusing, d, H, draw.rng, learner.endswith("stable"))] += 1
-        guarded[
-            ending(instance, getattr(reference, learner), **instance.arguments, rng=draw.rng)
-        ] += 1
+        unguarded = partial(never_refusing, stable=learner.endswith("stable"))
+        plain[trial(instance, SUCCESS, unguarded).ending] += 1
+        guarded[trial(instance, SUCCESS).ending] += 1
     return {
         "schedule": learner,
         "(d, H)": f"({d}, {H})",

@@ -53,6 +53,11 @@ SWEEPS = [
     Sweep(problems.multi_head_stable, "d", (2, 4, 8, 20), queries=2, time=2),
     Sweep(problems.transformer, "d", (4, 12, 32, 96), queries=2, time=4),
     Sweep(problems.transformer, "m", (2, 4, 8, 24), queries=1, time=1),
+    Sweep(problems.optimal_low_rank, "d", (32, 64, 128, 384), queries=1, time=3),
+    Sweep(problems.optimal_low_rank, "r", (2, 6, 20, 64), queries=1, time=1),
+    Sweep(problems.margin_free, "d", (16, 32, 64, 160), queries=2, time=4),
+    Sweep(problems.saturation, "d", (8, 32, 64, 128), queries=2, time=4),
+    Sweep(problems.saturation, "H", (1, 2, 4, 12), queries=1, time=2),
     Sweep(problems.multi_head_transformer, "d", (1, 2, 4, 10), queries=2, time=3),
 ]
 

@@ -48,7 +48,8 @@ def learn_low_rank(
 
         # A solution with fewer free parameters than measurements does not fit them by chance.
         singular = np.linalg.svd(W, compute_uv=False)
-        rank = int((singular > RANK_CUTOFF * max(singular[0], RANK_CUTOFF)).sum())
+        cutoff = max(RANK_CUTOFF, float(oracle.tolerance / abs(v).max()) ** 0.5)
+        rank = int((singular > cutoff * max(singular[0], cutoff)).sum())
         if m < d * d and (rank > r or m <= rank * (2 * d - rank)):
             raise NotIdentifiable(
                 f"the solution has rank {rank}, which {m} measurements do not confirm for "

@@ -6,16 +6,28 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from attention_claims.contract import NotConverged, NotIdentifiable, Oracle, PrecisionLost
     from attention_claims.harness.saved import load_instance
+    from attention_claims.layers.layer import AttentionLayer
+    from attention_claims.layers.recovery import recover
 
-__all__ = ["NotConverged", "NotIdentifiable", "Oracle", "PrecisionLost", "load_instance"]
+__all__ = [
+    "AttentionLayer",
+    "NotConverged",
+    "NotIdentifiable",
+    "Oracle",
+    "PrecisionLost",
+    "load_instance",
+    "recover",
+]
 
 # The pytest plugin loads this package in every pytest run, so NumPy must wait until it is needed.
 _HOMES = {
+    "AttentionLayer": "layers.layer",
     "NotConverged": "contract",
     "NotIdentifiable": "contract",
     "Oracle": "contract",
     "PrecisionLost": "contract",
     "load_instance": "harness.saved",
+    "recover": "layers.recovery",
 }
 
 

@@ -11,12 +11,12 @@ from attention_claims.contract import Head, NotConverged, NotIdentifiable, Oracl
 from attention_claims.contract.numbers import whole_number
 
 from ...arithmetic import working_precision
-from .anchor import SharedStep, anchors
+from .anchor import SharedStep, anchors, steepest
 from .plateaus import plateau_gradients
 from .polish import polished
 from .probe import Probe, Retry
 from .scores import read_matrix
-from .staircase import best_staircase
+from .staircase import best_staircases
 from .verify import verify
 
 ATTEMPTS = 5
@@ -73,11 +73,11 @@ def find_heads(probe: Probe, max_rank: int | None, rng: np.random.Generator) -> 
 
 
 def _attempt(probe: Probe, max_rank: int | None, rng: np.random.Generator) -> list[Head]:
-    stairs = best_staircase(probe, rng)
+    stairs, slopes = steepest(probe, best_staircases(probe, rng))
     gradients, error = plateau_gradients(probe, stairs, rng)
     heads = [
         (read_matrix(anchor, max_rank, rng), anchor.v)
-        for anchor in anchors(probe, stairs, gradients)
+        for anchor in anchors(probe, stairs, slopes, gradients)
     ]
     # A head with W = 0 makes no step, but its v is still part of V.
     rest = probe.V - sum(v for _, v in heads)

@@ -56,19 +56,34 @@ class Anchor:
         return _logit(weights) / length
 
 
-def anchors(probe: Probe, stairs: Staircase, gradients: Array) -> list[Anchor]:
-    count, widths = len(stairs.angles), np.diff(stairs.edges)
-    slopes = np.array([_signed_slope(probe, stairs, angle) for angle in stairs.angles])
-    found = []
-    for h, angle in enumerate(stairs.angles):
+def steepest(probe: Probe, circles: list[Staircase]) -> tuple[Staircase, Array]:
+    """The circle on which the heads keep furthest from each other's steps, and their slopes.
+
+    Well spaced steps are not enough: a head that barely changes along the circle is near its own
+    step everywhere.
+    """
+    measured = [
+        (stairs, np.array([_signed_slope(probe, stairs, angle) for angle in stairs.angles]))
+        for stairs in circles
+    ]
+    return max(measured, key=lambda pair: _clearances(*pair).min(initial=np.inf))
+
+
+def anchors(probe: Probe, stairs: Staircase, slopes: Array, gradients: Array) -> list[Anchor]:
+    found, least = [], SATURATED / _clearances(stairs, slopes)
+    for h, q in enumerate(stairs.q(stairs.angles)):
         off, on = gradients[h : h + 2] if slopes[h] > 0 else gradients[h : h + 2][::-1]
-        others = np.delete(abs(slopes * np.sin(stairs.angles - angle)), h)
-        least = SATURATED / others.min() if count > 1 else 0.0
-        room = min(widths[h : h + 2])
         found.append(
-            Anchor(probe, stairs.u, stairs.q(angle), on - off, off, abs(slopes[h]), least, room)
+            Anchor(probe, stairs.u, q, on - off, off, abs(slopes[h]), least[h], stairs.room[h])
         )
     return found
+
+
+def _clearances(stairs: Staircase, slopes: Array) -> Array:
+    """At each step, the smallest score that another head has, for unit vectors."""
+    scores = abs(slopes * np.sin(np.subtract.outer(stairs.angles, stairs.angles)))
+    np.fill_diagonal(scores, np.inf)
+    return np.asarray(scores.min(axis=1, initial=np.inf))
 
 
 def _signed_slope(probe: Probe, stairs: Staircase, angle: float) -> float:

@@ -12,7 +12,7 @@ MAX_PARAMETERS = 2500
 """The Jacobian is dense, and then takes 100 MB."""
 
 PROBES_PER_PARAMETER = 2
-ITERATIONS = 3
+ITERATIONS = 4
 
 
 def on_the_slope(W: Array, sizes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -41,7 +41,7 @@ def polished(probe: Probe, heads: list[Head], rng: np.random.Generator) -> list[
         return heads
 
     # Small scores fix a head's scale. Large ones tell it from a head that is close to it.
-    sizes = np.geomspace(2, 1000, PROBES_PER_PARAMETER * each + 20)
+    sizes = np.geomspace(2, 10_000, PROBES_PER_PARAMETER * each + 20)
     U, Q = map(
         np.vstack, zip(*(on_the_slope(heads[h][0], sizes, rng) for h in moving), strict=True)
     )

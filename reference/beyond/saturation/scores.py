@@ -16,7 +16,7 @@ from .plateaus import safe_step, trial_count
 from .probe import EPS, NOISE, unit_rows
 
 ENTRY_SCORE = 0.03
-"""The score that a typical entry is to make. Some entries are far above the typical one."""
+"""The most that a typical entry is to score. Some entries are far above the typical one."""
 
 SPARE_COLUMNS = 8
 
@@ -59,7 +59,9 @@ def _reach(anchor: Anchor, rng: np.random.Generator) -> float:
         own = probe.steps(U, anchor.q + step * E) - U @ anchor.others
         return bool(np.minimum(abs(own), abs(own - U @ anchor.v)).max() < 100 * NOISE * probe.size)
 
-    return safe_step(others_stay, min(anchor.room, 0.3))
+    # A query bias's z must keep clear of 0, and a move has 1/√d of its length along z.
+    z_room = abs(anchor.q[-1]) * np.sqrt(probe.d) / 3 if probe.width > probe.d else 1
+    return safe_step(others_stay, min(anchor.room, z_room, 0.3))
 
 
 def _read(
@@ -73,7 +75,10 @@ def _read(
     u, q, d = anchor.u, anchor.q, len(anchor.u)
     pull_u, pull_q = float(np.linalg.norm(Wq)), float(np.linalg.norm(Wu))
     typical = max(pull_u, pull_q) / np.sqrt(d)
-    length = max(anchor.least_length, ENTRY_SCORE / (typical * reach**2))
+    # A longer u helps until the rounding of the scores outweighs that of the values and of q/z.
+    faintness = anchor.probe.size / abs(u @ anchor.v)
+    enough = max(10 * faintness / typical, 2 / q[-1] ** 2 if len(q) > d else 0)
+    length = max(anchor.least_length, min(enough, ENTRY_SCORE / (typical * reach**2)))
     reach = min(reach, np.sqrt(3 * ENTRY_SCORE / (typical * length)))
 
     # The first direction of each basis is that of the linear term, so its move must be short.
@@ -101,14 +106,13 @@ def _read(
     T[0, 0] = (anchor.scores(u + p * P[0], q + e * E[0], length)[0] - here - linear) / (p * e)
 
     rank = d if max_rank is None else max_rank + len(q) - d  # a query bias may add one
-    rounding = EPS * (typical + anchor.probe.size / abs(u @ anchor.v) / length) / reach**2
-    T[1:, 1:] = read_skeleton(
-        lambda rows, j: entries(rows + 1, j + 1),
-        T[1:, 1:].shape,
-        rank,
-        SPARE_COLUMNS,
-        1e5 * rounding,
-    )
+    rounding = EPS * (typical + faintness / length) / reach**2
+    floor = max(1e5 * rounding, 1e-5 * typical)  # a smaller excess of rank is left to `verify`
+
+    def inner(rows: Array, j: int) -> Array:
+        return entries(rows + 1, j + 1)
+
+    T[1:, 1:] = read_skeleton(inner, T[1:, 1:].shape, rank, SPARE_COLUMNS, floor)
     return np.asarray(P.T @ T @ E)
 
 

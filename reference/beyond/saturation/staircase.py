@@ -37,17 +37,26 @@ class Staircase:
         return np.concatenate([self.angles[-1:] - np.pi, self.angles, self.angles[:1] + np.pi])
 
     @property
-    def quality(self) -> tuple[int, float]:
-        """The most steps; then the least error, which falls with a step's height and its room."""
+    def room(self) -> Array:
+        """The angle from each step to the next one, or to where a query bias's z is 0."""
         widths = np.diff(self.edges)
         room = np.minimum(widths[:-1], widths[1:])
-        return len(self.angles), float(np.min(abs(self.jumps) * room**2, initial=np.inf))
+        if self.plane.shape[1] > len(self.u):  # the token q/z blows up there
+            room = np.minimum(room, abs(self.q(self.angles)[:, -1]) / np.hypot(*self.plane[:, -1]))
+        return np.asarray(room)
+
+    @property
+    def quality(self) -> tuple[int, float]:
+        """The most steps; then the least error, which falls with a step's height and its room."""
+        return len(self.angles), float(np.min(abs(self.jumps) * self.room**2, initial=np.inf))
 
 
-def best_staircase(probe: Probe, rng: np.random.Generator) -> Staircase:
-    """A circle costs about 35 queries a head, so a wide model can afford to try many."""
+def best_staircases(probe: Probe, rng: np.random.Generator) -> list[Staircase]:
+    """The best few circles. One costs about 35 queries a head, so a wide model can try many."""
     circles = int(np.clip(probe.d // 8, 3, 48))
-    return max((_staircase(probe, rng) for _ in range(circles)), key=lambda stairs: stairs.quality)
+    ranked = sorted((_staircase(probe, rng) for _ in range(circles)), key=lambda one: one.quality)
+    best = ranked[::-1][: max(1, circles // 4)]
+    return [stairs for stairs in best if len(stairs.angles) == len(best[0].angles)]
 
 
 def _staircase(probe: Probe, rng: np.random.Generator) -> Staircase:

@@ -5,7 +5,7 @@ import numpy as np
 from attention_claims.contract import Array, Head
 
 from .polish import on_the_slope, predicted
-from .probe import EPS, Probe, Retry
+from .probe import EPS, HUGE, Probe, Retry
 
 ACCURACY = 2e-7
 """The largest estimate of a head's relative error that passes: a fifth of what we promise."""
@@ -13,18 +13,24 @@ ACCURACY = 2e-7
 MAGNIFIER = 1e4
 """The score of a random probe. A relative error ε in W then moves its own score by 1e4·ε."""
 
+BESIDE = 10 * ACCURACY
+"""A relative score that is clearly to one side of a step, for any W that passes."""
+
 LENGTHS = (1, 2, 3, 5, 9)
 
 
 def verify(probe: Probe, heads: list[Head], rng: np.random.Generator) -> None:
     """Raises `Retry` unless each head is accurate and together they are the whole function."""
     errors = [_error_in_w(probe, heads, h, rng) for h in range(len(heads))]
-    if not max(errors, default=0) <= ACCURACY:
-        raise Retry(f"a head was off by about {max(errors):.0e} on fresh queries")
+    worst = np.max([0, *errors, *(_error_in_v(probe, heads, h, rng) for h in range(len(heads)))])
+    if not worst <= ACCURACY:
+        raise Retry(f"a head was off by about {worst:.0e} on fresh queries")
 
     # A missing head may be weak, so allow no more than the heads' own errors explain.
     sizes = [float(np.linalg.norm(v)) for _, v in heads]
     weakest, explained = min(sizes, default=0), 30 * np.dot(errors, sizes)
+    if heads and ACCURACY * weakest < EPS * probe.size:
+        raise Retry("a head's v is too small, beside the others, to be read accurately")
     allowed = (
         min(explained, ACCURACY * weakest) + explained / 3 + 1000 * EPS * (sum(sizes) + probe.size)
     )
@@ -45,6 +51,22 @@ def _error_in_w(probe: Probe, heads: list[Head], h: int, rng: np.random.Generato
     misfit = probe(U, Q) - (weights * values).sum(axis=1)
     sensitivity = (values * weights * (1 - weights))[:, h] * MAGNIFIER
     return float(np.linalg.norm(misfit) / np.linalg.norm(sensitivity))
+
+
+def _error_in_v(probe: Probe, heads: list[Head], h: int, rng: np.random.Generator) -> float:
+    """Compares the height of the head's step. Close heads can hide a wrong split of v otherwise."""
+    W, v = heads[h]
+    if not W.any():
+        return 0.0
+    U, Q = on_the_slope(W, np.full(8, 1e12), rng)
+    U /= np.linalg.norm(U, axis=1, keepdims=True)
+    keys = Q @ W.T
+    nudge = keys * (BESIDE * np.linalg.norm(W) / len(W) / (keys**2).sum(axis=1))[:, None]
+    misfits = []
+    for side in (U + nudge, U - nudge):
+        weights, values, _ = predicted(heads, HUGE * side, Q)
+        misfits.append(probe.steps(side, Q) - (weights * values).sum(axis=1) / HUGE)
+    return float(np.linalg.norm(misfits[0] - misfits[1]) / np.linalg.norm(U @ v))
 
 
 def token_scales(heads: list[Head]) -> list[float]:

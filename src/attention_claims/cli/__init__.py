@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
+from attention_claims.contract.errors import Refusal
+from attention_claims.reporting.text import plain
+
 COMMANDS = {
     "check": ("check", "run the claims against the reference, or against your implementation"),
     "init": ("init_file", "write a starter file for an implementation"),
     "list": ("list_claims", "show each claim, its statement and the functions that it needs"),
+    "recover": ("recover", "recover the heads of a trained model's layer from queries"),
 }
 """Each command's module, whose `main` parses its own arguments, and its purpose."""
 
@@ -25,4 +29,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, (_, purpose) in COMMANDS.items():
         commands.add_parser(name, help=purpose)
     module, _ = COMMANDS[parser.parse_args(words[:1]).command]
-    return int(import_module(f"{__name__}.{module}").main(words[1:]))
+    try:
+        return int(import_module(f"{__name__}.{module}").main(words[1:]))
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as with `| head`
+        sys.stdout = None
+        return 1
+    except (ValueError, OSError, Refusal) as error:
+        print(f"error: {plain(' '.join(str(error).split()))}", file=sys.stderr)
+        return 2

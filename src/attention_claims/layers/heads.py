@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from attention_claims.contract import Array
-from attention_claims.harness.distance import assignment, relative_error
+from attention_claims.contract import Array, Head, NotIdentifiable
+from attention_claims.harness.distance import assignment, head_error, relative_error
 from attention_claims.layers.forward import Recipe
 
 
@@ -58,3 +58,27 @@ def last_token_function(layer: Recipe, readout: Array) -> Callable[[Array], Arra
 def matched(truth: list[Array], found: list[Array]) -> list[int]:
     """For each true matrix, the index of the found one that goes with it."""
     return assignment([[relative_error(W, true) for W in found] for true in truth])
+
+
+def head_errors(
+    layer: Recipe, readout: Array, heads: list[Head], biases: list[Array]
+) -> list[tuple[int, float]]:
+    """For each true head, the found one that goes with it, and its worst error in W, c and v."""
+    truth, d = true_heads(layer, readout), len(readout)
+    if len(heads) != len(truth):
+        raise NotIdentifiable(f"{len(heads)} heads were found, but the layer has {len(truth)}")
+    order = matched([W[:, :d] for W, _ in truth], [W for W, _ in heads])
+    return [
+        (k, max(head_error(heads[k], (W[:, :d], v)), relative_error(biases[k], W[:, d])))
+        for k, (W, v) in zip(order, truth, strict=True)
+    ]
+
+
+def query_counts(d: int, heads: int, rank: int) -> dict[str, int]:
+    """What each method's formula asks for a layer of this size."""
+    return {
+        "free parameters": heads * (d + rank * (2 * d - rank)),
+        "paper A, Theorem 4.1, for each head alone": heads * (d + d**2),
+        "paper B, which needs far more digits": 4 * heads * d**2 - 2 * heads + 1,
+        "paper D": d + 2 * heads * (1 + d + d**2),
+    }

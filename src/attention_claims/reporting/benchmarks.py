@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from statistics import linear_regression
 
-from attention_claims.reporting.numbers import figure
+from attention_claims.reporting.numbers import figure, strain
 from attention_claims.reporting.results import Json
 
 Row = dict[str, str]
@@ -41,7 +41,19 @@ def _exponents(cases: list[Json], measure: str, prediction: str) -> str:
 
 
 def targets(results: Json) -> list[Json]:
-    return [target for case in results["cases"] for target in case["targets"]]
+    """Several cases may measure one target. The worst of them stands for it."""
+    measured = defaultdict(list)
+    for target in (target for case in results["cases"] for target in case["targets"]):
+        measured[target["work"], target["name"]].append(target)
+    return [max(same, key=lambda t: (not t["passed"], strain(t))) for same in measured.values()]
+
+
+def tables(results: Json) -> list[Json]:
+    """Several cases may each add rows to one table."""
+    joined: dict[str, Json] = {}
+    for table in (table for case in results["cases"] for table in case["tables"]):
+        joined.setdefault(table["title"], table | {"rows": []})["rows"].extend(table["rows"])
+    return list(joined.values())
 
 
 def target_rows(results: Json) -> list[Row]:

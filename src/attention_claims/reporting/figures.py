@@ -8,7 +8,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from attention_claims.reporting.benchmarks import sweeps
+from attention_claims.reporting.benchmarks import sweeps, tables
 from attention_claims.reporting.numbers import Stored, decimal, figure
 from attention_claims.reporting.results import Json
 
@@ -206,7 +206,33 @@ def run_time(canvas: Any, data: Data) -> str:
     return f"Ours is {', and '.join(ratios)}." if ratios else "No baseline was timed."
 
 
-FIGURES = [precision, queries, phase_transition, clipped_logit, noise, digits_lost, run_time]
+def float64_success(canvas: Any, data: Data) -> str:
+    """Success against the number of heads, with float64 answers"""
+    studies = {table["title"]: table["rows"] for table in tables(data.benchmarks)}
+    rows = studies.get("Success in float64")
+    if not rows:
+        raise NoData("the study was not run")
+    axes, methods = canvas.subplots(), [key for key in rows[0] if key not in ("H", "trials")]
+    axes.axhline(1, label="promised in exact arithmetic", **BOUND)
+    for colour, method in zip(COLOURS, methods, strict=False):
+        rates = [row[method] / row["trials"] for row in rows]
+        axes.plot(column(rows, "H"), rates, "o-", color=colour, label=method)
+    finish(axes, "heads H", "success rate")
+    last = rows[-1]
+    counts = "; ".join(f"{method}: {last[method]}" for method in methods)
+    return f"Successes of {last['trials']} at H = {last['H']}. {counts}."
+
+
+FIGURES = [
+    precision,
+    queries,
+    phase_transition,
+    clipped_logit,
+    noise,
+    digits_lost,
+    run_time,
+    float64_success,
+]
 
 
 def render(draw: Callable[[Any, Data], str], data: Data) -> tuple[bytes, str]:
