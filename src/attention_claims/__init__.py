@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from attention_claims.contract import NotConverged, NotIdentifiable, Oracle, PrecisionLost
     from attention_claims.harness.saved import load_instance
+    from attention_claims.layers.inspector import assert_attention_matches, inspect_attention
     from attention_claims.layers.layer import AttentionLayer
     from attention_claims.layers.recovery import recover
 
@@ -15,6 +16,8 @@ __all__ = [
     "NotIdentifiable",
     "Oracle",
     "PrecisionLost",
+    "assert_attention_matches",
+    "inspect_attention",
     "load_instance",
     "recover",
 ]
@@ -26,6 +29,8 @@ _HOMES = {
     "NotIdentifiable": "contract",
     "Oracle": "contract",
     "PrecisionLost": "contract",
+    "assert_attention_matches": "layers.inspector",
+    "inspect_attention": "layers.inspector",
     "load_instance": "harness.saved",
     "recover": "layers.recovery",
 }

@@ -60,16 +60,24 @@ def find_heads(probe: Probe, max_rank: int | None, rng: np.random.Generator) -> 
         except Retry as trouble:
             troubles.append(trouble)
         else:
+            _require_rank(heads, max_rank)
             return heads
     if 2 * sum(isinstance(trouble, SharedStep) for trouble in troubles) > ATTEMPTS:
         raise NotIdentifiable(
             "two heads switch together on every circle: their W are proportional, or too close "
-            "for float64"
+            "for float64, or the function is not softmax attention"
         )
     raise NotConverged(
         f"{ATTEMPTS} attempts failed, the last because {troubles[-1]}. Some heads may be too weak "
         "or too close for float64, or the function may not be plain attention"
     )
+
+
+def _require_rank(heads: list[Head], max_rank: int | None) -> None:
+    """The spare columns can carry a slightly higher rank through, but the caller was mistaken."""
+    for W, _ in heads if max_rank else ():
+        if (rank := np.linalg.matrix_rank(W[:, : len(W)], rtol=1e-5)) > max_rank:
+            raise NotIdentifiable(f"a head has rank {rank}, which is above max_rank")
 
 
 def _attempt(probe: Probe, max_rank: int | None, rng: np.random.Generator) -> list[Head]:

@@ -66,7 +66,14 @@ def steepest(probe: Probe, circles: list[Staircase]) -> tuple[Staircase, Array]:
         (stairs, np.array([_signed_slope(probe, stairs, angle) for angle in stairs.angles]))
         for stairs in circles
     ]
-    return max(measured, key=lambda pair: _clearances(*pair).min(initial=np.inf))
+
+    def least_room(stairs: Staircase, slopes: Array) -> float:
+        usual = np.median(abs(slopes)) if len(slopes) else 1
+        return float(
+            np.minimum(_clearances(stairs, slopes) / usual, stairs.room).min(initial=np.inf)
+        )
+
+    return max(measured, key=lambda pair: least_room(*pair))
 
 
 def anchors(probe: Probe, stairs: Staircase, slopes: Array, gradients: Array) -> list[Anchor]:

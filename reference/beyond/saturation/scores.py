@@ -59,9 +59,7 @@ def _reach(anchor: Anchor, rng: np.random.Generator) -> float:
         own = probe.steps(U, anchor.q + step * E) - U @ anchor.others
         return bool(np.minimum(abs(own), abs(own - U @ anchor.v)).max() < 100 * NOISE * probe.size)
 
-    # A query bias's z must keep clear of 0, and a move has 1/√d of its length along z.
-    z_room = abs(anchor.q[-1]) * np.sqrt(probe.d) / 3 if probe.width > probe.d else 1
-    return safe_step(others_stay, min(anchor.room, z_room, 0.3))
+    return safe_step(others_stay, min(anchor.room, 0.3))
 
 
 def _read(

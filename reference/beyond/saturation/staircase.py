@@ -38,11 +38,11 @@ class Staircase:
 
     @property
     def room(self) -> Array:
-        """The angle from each step to the next one, or to where a query bias's z is 0."""
+        """The angle from each step to the next one, and less where a query bias's z is small."""
         widths = np.diff(self.edges)
         room = np.minimum(widths[:-1], widths[1:])
-        if self.plane.shape[1] > len(self.u):  # the token q/z blows up there
-            room = np.minimum(room, abs(self.q(self.angles)[:, -1]) / np.hypot(*self.plane[:, -1]))
+        if self.plane.shape[1] > len(self.u):  # the token q/z blows up as z goes to 0
+            room = np.minimum(room, abs(self.q(self.angles)[:, -1]) * np.sqrt(len(self.u)) / 3)
         return np.asarray(room)
 
     @property
@@ -61,6 +61,8 @@ def best_staircases(probe: Probe, rng: np.random.Generator) -> list[Staircase]:
 
 def _staircase(probe: Probe, rng: np.random.Generator) -> Staircase:
     plane = np.linalg.qr(rng.standard_normal((probe.width, 2)))[0].T
+    if probe.width > probe.d:  # by chance, z could be small all the way round
+        plane[:, -1] *= 1.5 / np.sqrt(probe.d) / np.hypot(*plane[:, -1])
     flat = Staircase(unit_rows(rng, 1, probe.d)[0], plane, np.empty(0), np.empty(0))
     angles = np.linspace(0, np.pi, GRID + 1)
     heights = probe.steps(flat.u, flat.q(angles))

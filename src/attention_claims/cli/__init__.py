@@ -14,6 +14,7 @@ COMMANDS = {
     "init": ("init_file", "write a starter file for an implementation"),
     "list": ("list_claims", "show each claim, its statement and the functions that it needs"),
     "recover": ("recover", "recover the heads of a trained model's layer from queries"),
+    "inspect": ("inspect_layer", "say whether an attention function is right, and if not, why"),
 }
 """Each command's module, whose `main` parses its own arguments, and its purpose."""
 

@@ -9,7 +9,8 @@ WIDTH = 30
 class ProgressBar:
     """Redraws one line on a terminal. In a log it writes a line now and then."""
 
-    def __init__(self, expected: int) -> None:
+    def __init__(self, expected: int, how: str = "about") -> None:
+        self._how = how
         self._expected, self._is_live = expected, sys.stderr.isatty()
         self._drawn, self._is_open = time.monotonic(), False
 
@@ -18,7 +19,7 @@ class ProgressBar:
             return
         self._drawn, self._is_open = time.monotonic(), self._is_live
         bar = "#" * min(WIDTH, WIDTH * queries // self._expected)
-        line = f"[{bar:<{WIDTH}}] {queries:,} of about {self._expected:,} queries"
+        line = f"[{bar:<{WIDTH}}] {queries:,} of {self._how} {self._expected:,} queries"
         print(line, end="\r" if self._is_live else "\n", file=sys.stderr, flush=True)
 
     def __enter__(self) -> "ProgressBar":

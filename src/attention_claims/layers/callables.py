@@ -13,16 +13,21 @@ UNITS = {"float64": 2.0**-53, "float32": 2.0**-24, "float16": 2.0**-11, "bfloat1
 """The largest relative error of one rounding, in each type."""
 
 
+def _torch() -> Any:
+    """torch, if the user's code has imported it. We never do so ourselves."""
+    return sys.modules.get("torch")
+
+
 def is_tensor(value: object) -> bool:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+    return _torch() is not None and isinstance(value, _torch().Tensor)
 
 
 def is_module(value: object) -> bool:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].nn.Module)
+    return _torch() is not None and isinstance(value, _torch().nn.Module)
 
 
 def type_name(dtype: object) -> str:
-    """ "float32" for a NumPy or a torch type of that name."""
+    """The name that a NumPy type and a torch type share, such as float32."""
     name = str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
     if name not in UNITS:
         raise ValueError(f"the number type must be one of {', '.join(UNITS)}, not {name}")
@@ -52,21 +57,20 @@ class BlackBox:
     def __init__(self, fn: Any, dtype: object = None) -> None:
         if not callable(fn):
             raise TypeError(f"fn must be a function or a torch module, not {type(fn).__name__}")
-        self._fn: Any = fn
-        self._like = next(self._fn.parameters(), None) if is_module(fn) else None
-        self._takes_tensors = is_module(fn) or str(dtype).startswith("torch.")
-        self._input_type = type_name(dtype or getattr(self._like, "dtype", "float64"))
-        self.dtype, self.queries = self._input_type, 0
+        self._fn, self.queries = fn, 0
+        self._like = next(fn.parameters(), None) if is_module(fn) else None
+        own = type_name(dtype or getattr(self._like, "dtype", "float64"))
+        # How it may want its input: as a tensor or not, and of which type. The first call decides.
+        self._forms = [] if is_module(fn) or str(dtype).startswith("torch.") else [(False, own)]
+        if _torch():
+            self._forms += [
+                (True, name) for name in (UNITS if not dtype and self._like is None else [own])
+            ]
+        self.dtype = own
 
     def __call__(self, X: Array) -> Array:
         self.queries += len(X)
-        with np.errstate(all="ignore"):
-            if self._takes_tensors:
-                output = self._with_tensors(X)
-            else:
-                output = self._fn(
-                    X.astype("float32" if self._input_type == "bfloat16" else self._input_type)
-                )
+        output = self._first_that_works(X)
         if isinstance(output, tuple) and output:  # (output, weights), as attention modules return
             output = output[0]
         returned = str(getattr(output, "dtype", "")).removeprefix("torch.")
@@ -76,9 +80,30 @@ class BlackBox:
             raise ValueError(f"fn must return an array of real numbers, not {output!r:.60}")
         return array.astype(np.float64, copy=False)
 
-    def _with_tensors(self, X: Array) -> Any:
-        torch, device = sys.modules["torch"], getattr(self._like, "device", None)
-        tokens = torch.tensor(X, dtype=getattr(torch, self._input_type), device=device)
+    def _first_that_works(self, X: Array) -> Any:
+        errors = []
+        for is_torch, name in self._forms:
+            try:
+                with np.errstate(all="ignore"):
+                    if is_torch:
+                        output = self._with_tensors(X, name)
+                    else:
+                        output = self._fn(X.astype("float32" if name == "bfloat16" else name))
+            except Exception as error:
+                errors.append(error)
+            else:
+                self._forms, self.dtype = (
+                    [(is_torch, name)],
+                    max(self.dtype, name, key=UNITS.__getitem__),
+                )
+                return output
+        raise ValueError(
+            f"fn raised {type(errors[0]).__name__} on an input of shape {X.shape}: {errors[0]}"
+        ) from errors[0]
+
+    def _with_tensors(self, X: Array, dtype: str) -> Any:
+        torch, device = _torch(), getattr(self._like, "device", None)
+        tokens = torch.tensor(X, dtype=getattr(torch, dtype), device=device)
         with torch.no_grad(), torch.random.fork_rng(devices=[]), _buffers_kept(self._fn):
             torch.default_generator.manual_seed(self.queries)  # so that dropout shows
             if not isinstance(self._fn, torch.nn.MultiheadAttention):

@@ -40,16 +40,14 @@ class Recipe:
     mask_fill: float = -np.inf
     """Added to the scores that it forbids, or put in their place."""
     fill_replaces: bool = False
-    tile: int = 1
-    """Keys are padded with unmasked zeros to a multiple of this."""
 
     def __call__(self, X: Array) -> Array:
-        if self.across_batch:
-            return self.output(*self.projections(X.swapaxes(0, 1))).swapaxes(0, 1)
-        return self.output(*self.projections(X))
+        Q, K, V = self.projections(X)
+        return self.output(np.exp(self.log_weights(self.capped(self.scores(Q, K)))) @ V)
 
     def projections(self, X: Array) -> tuple[Array, Array, Array]:
         """Queries, keys and values, each of shape (B, heads, N, head size)."""
+        X = X.swapaxes(0, 1) if self.across_batch else X
         Q = self._rotated(self._split(linear(X, self.q, self.q_bias), self.num_heads))
         K = self._rotated(self._split(linear(X, self.k, self.k_bias), self.num_kv_heads))
         V = self._split(linear(X, self.v, self.v_bias), self.num_kv_heads)
@@ -62,33 +60,38 @@ class Recipe:
         return heads % shared if self.tiled_groups else heads // (self.num_heads // shared)
 
     def scores(self, Q: Array, K: Array) -> Array:
-        scores = Q @ K.mT * self.scale
+        return np.asarray(Q @ K.mT * self.scale)
+
+    def capped(self, scores: Array) -> Array:
         return np.asarray(self.softcap * np.tanh(scores / self.softcap) if self.softcap else scores)
 
-    def weights(self, scores: Array) -> Array:
-        """A row that the mask leaves empty comes out as NaN."""
-        allowed = self.allowed(*scores.shape[-2:])
+    def masked(self, scores: Array) -> Array:
         forbidden = self.mask_fill if self.fill_replaces else scores + self.mask_fill
-        scores = np.where(allowed, scores + self.mask_bonus, forbidden)
-        with np.errstate(invalid="ignore"):
-            weights = np.exp(scores - scores.max(axis=self.softmax_axis, keepdims=True))
-            return np.asarray(weights / weights.sum(axis=self.softmax_axis, keepdims=True))
+        return np.where(self.allowed(scores.shape[-1]), scores + self.mask_bonus, forbidden)
 
-    def allowed(self, queries: int, keys: int) -> Array:
-        ahead = np.arange(keys) - np.arange(queries)[:, None]
-        allowed = ahead <= (self.lookahead if self.causal else keys)
+    def log_weights(self, scores: Array) -> Array:
+        """A token that the mask lets see nothing gets NaN."""
+        scores, axis = self.masked(scores), self.softmax_axis
+        with np.errstate(invalid="ignore"):
+            scores = scores - scores.max(axis=axis, keepdims=True)
+            logs = scores - np.log(np.exp(scores).sum(axis=axis, keepdims=True))
+        return np.where(self.allowed(scores.shape[-1]).any(axis=1, keepdims=True), logs, np.nan)
+
+    def allowed(self, length: int) -> Array:
+        ahead = np.arange(length) - np.arange(length)[:, None]
+        allowed = ahead <= (self.lookahead if self.causal else length)
         if self.window:
             allowed &= abs(ahead) < self.window
         return np.asarray(allowed != self.inverted_mask)
 
-    def output(self, Q: Array, K: Array, V: Array) -> Array:
-        if padding := -K.shape[2] % self.tile:
-            K, V = (np.pad(M, ((0, 0), (0, 0), (0, padding), (0, 0))) for M in (K, V))
-        return linear(self.merged(self.weights(self.scores(Q, K)) @ V), self.o, self.o_bias)
-
     def merged(self, heads: Array) -> Array:
+        """From (B, heads, N, head size) to (B, N, width)."""
         B, _, N, _ = heads.shape
-        return (heads if self.bare_merge else heads.swapaxes(1, 2)).reshape(B, N, -1)
+        merged = (heads if self.bare_merge else heads.swapaxes(1, 2)).reshape(B, N, -1)
+        return merged.swapaxes(0, 1) if self.across_batch else merged
+
+    def output(self, heads: Array) -> Array:
+        return linear(self.merged(heads), self.o, self.o_bias)
 
     def _split(self, Y: Array, heads: int) -> Array:
         B, N, _ = Y.shape
@@ -103,12 +106,9 @@ class Recipe:
             return Y
         half = Y.shape[-1] // 2
         angles = np.outer(np.arange(Y.shape[2]), self.rope_base ** (-np.arange(half) / half))
-        a, b = (
-            (np.s_[..., :half], np.s_[..., half:])
-            if self.rope == "half"
-            else (np.s_[..., ::2], np.s_[..., 1::2])
-        )
-        rotated = np.empty_like(Y)
+        first = np.arange(half) * (1 if self.rope == "half" else 2)
+        a, b = np.s_[..., first], np.s_[..., first + (half if self.rope == "half" else 1)]
+        rotated = Y.copy()
         rotated[a] = Y[a] * np.cos(angles) - Y[b] * np.sin(angles)
         rotated[b] = Y[a] * np.sin(angles) + Y[b] * np.cos(angles)
         return rotated

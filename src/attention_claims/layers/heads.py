@@ -74,10 +74,14 @@ def head_errors(
     ]
 
 
+def free_parameters(d: int, heads: int, rank: int) -> int:
+    return heads * (d + min(rank, d) * (2 * d - min(rank, d)))
+
+
 def query_counts(d: int, heads: int, rank: int) -> dict[str, int]:
     """What each method's formula asks for a layer of this size."""
     return {
-        "free parameters": heads * (d + rank * (2 * d - rank)),
+        "free parameters": free_parameters(d, heads, rank),
         "paper A, Theorem 4.1, for each head alone": heads * (d + d**2),
         "paper B, which needs far more digits": 4 * heads * d**2 - 2 * heads + 1,
         "paper D": d + 2 * heads * (1 + d + d**2),

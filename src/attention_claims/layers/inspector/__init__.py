@@ -1,0 +1,86 @@
+"""Saying whether an attention function is right, and what it computes if it is not."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from attention_claims.contract.numbers import whole_number
+from attention_claims.layers.callables import BlackBox
+from attention_claims.layers.inspector import symptoms
+from attention_claims.layers.inspector.by_recovery import Budget, differing_heads
+from attention_claims.layers.inspector.describe import describe
+from attention_claims.layers.inspector.explain import explain
+from attention_claims.layers.inspector.findings import Finding, Inspection
+from attention_claims.layers.inspector.trials import Subject, coverage, run_trials
+from attention_claims.layers.layer import MAX_WIDTH, AttentionLayer, recipe_of
+
+DEFAULT_BUDGET = 200_000
+
+
+def inspect_attention(
+    fn: Callable[..., Any],
+    d: int,
+    expected: AttentionLayer | None = None,
+    *,
+    dtype: object = None,
+    max_queries: int = DEFAULT_BUDGET,
+    progress: Callable[[int], object] | None = None,
+    rng: np.random.Generator | int | None = 0,
+) -> Inspection:
+    """Compare `fn` with the expected layer, and name the cause of a difference.
+
+    Args:
+        fn: Maps (B, N, d) to (B, N, d). A NumPy function, a torch function or a torch module.
+        expected: Without it, the result describes `fn` and is "undecided".
+        dtype: The type that `fn` works in, if its weights and its outputs do not show that.
+        max_queries: The budget for recovering the heads, which is the last resort.
+        progress: Called during that recovery with the number of queries so far.
+
+    Raises:
+        ValueError: `fn` raised, or returned another shape, or `d` does not fit `expected`.
+    """
+    d, rng = whole_number(d, "d", 1, MAX_WIDTH), np.random.default_rng(rng)
+    budget = Budget(whole_number(max_queries, "max_queries", 0, 2**62), progress)
+    if expected is None:
+        return describe(Subject(BlackBox(fn, dtype), d, rng), budget, rng)
+    if d != _checked(expected).d:
+        raise ValueError(f"d is {d}, but the expected layer has width {expected.d}")
+    subject, recipe = Subject(BlackBox(fn, dtype), d, rng), recipe_of(expected)
+
+    trials = run_trials(subject, recipe, rng)
+    covered = coverage(trials, recipe)
+    if unsteady := symptoms.nondeterminism(subject, trials):
+        return Inspection("differs", [unsteady], covered)
+    if all(trial.passed for trial in trials):
+        return Inspection("matches", [], covered)
+
+    overflow, finite = symptoms.split_off_overflow(trials)
+    findings: list[Finding] = []
+    if not all(trial.passed for trial in finite):
+        findings = explain(subject, recipe, finite, 1, rng)
+        if not findings and (coarse := symptoms.narrower_type(recipe, finite)):
+            return Inspection("differs" if overflow else "undecided", [*overflow, coarse], covered)
+        findings = findings or symptoms.only_some_lengths(finite)
+        findings = findings or explain(subject, recipe, finite, 2, rng)
+        findings = findings or differing_heads(subject, recipe, finite, budget, rng)
+    return Inspection("differs", findings + overflow, covered)
+
+
+def assert_attention_matches(
+    fn: Callable[..., Any], expected: AttentionLayer, **options: Any
+) -> None:
+    """Raise `AssertionError`, with the findings, unless `inspect_attention` says "matches"."""
+    __tracebackhide__ = True
+    result = inspect_attention(fn, _checked(expected).d, expected, **options)
+    if result.verdict != "matches":
+        raise AssertionError(str(result))
+
+
+def _checked(expected: object) -> AttentionLayer:
+    if not isinstance(expected, AttentionLayer):
+        raise TypeError(
+            f"expected must be an AttentionLayer, not {type(expected).__name__}: see "
+            "AttentionLayer.from_torch and AttentionLayer.from_checkpoint"
+        )
+    return expected

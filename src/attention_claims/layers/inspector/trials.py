@@ -1,0 +1,138 @@
+"""Step 1: compare, on inputs that are chosen to expose faults."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from attention_claims.contract import Array
+from attention_claims.layers.callables import UNITS, BlackBox, rounded
+from attention_claims.layers.forward import Recipe
+from attention_claims.layers.inspector.tolerance import excess, prediction
+
+LENGTHS = (1, 2, 3, 7, 16, 17, 32, 63, 64, 65, 128, 129)
+"""One token tests the value path alone, two the scores, and the rest the edges of tiles."""
+
+ORDINARY = 1.5
+SIZES = (0.05, 6, 30, 1e3, 1e5, 1e7, 1e11)
+"""Other typical sizes of the scores. The largest overcomes a mask filled with −1e9."""
+
+LARGEST_IN_FLOAT16 = 300
+"""Beyond this a correct layer may overflow, since float16 ends at 65,504."""
+
+LONGEST_WINDOW = 1024
+
+
+class Subject:
+    """The function under inspection, and the number type that its outputs show."""
+
+    def __init__(self, box: BlackBox, d: int, rng: np.random.Generator) -> None:
+        self.box, self.d = box, d
+        Y = self(rounded(rng.standard_normal((4, 5, d)), "bfloat16"))
+        values = np.unique(abs(Y[np.isfinite(Y)]))
+        # A wrapper may have widened the type, but the digits that it lacked stay 0.
+        with np.errstate(over="ignore"):
+            narrow = [t for t in UNITS if len(values) > 8 and (rounded(values, t) == values).all()]
+        self.dtype = max(box.dtype, *narrow, "float64", key=UNITS.__getitem__)
+
+    def __call__(self, X: Array) -> Array:
+        Y = self.box(X)
+        if Y.shape != X.shape:
+            raise ValueError(
+                f"fn returned shape {Y.shape} for an input of shape {X.shape}; it must map "
+                "(B, N, d) to (B, N, d)"
+            )
+        return Y.copy()  # it may reuse its buffer
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One input, with scores of about `size`, and the function's output beside the expected one."""
+
+    X: Array
+    size: float
+    dtype: str
+    observed: Array
+    predicted: Array
+    allowed: Array
+
+    @property
+    def length(self) -> int:
+        return int(self.X.shape[1])
+
+    @property
+    def passed(self) -> bool:
+        return bool(excess(self.observed, self.predicted, self.allowed).max() <= 1)
+
+    def fits(self, recipe: Recipe, dtype: str | None = None) -> bool:
+        predicted = prediction(recipe, self.X, dtype or self.dtype, self.X.shape[-1])
+        return bool(excess(self.observed, *predicted).max() <= 1)
+
+    def difference(self) -> str:
+        """The worst token, in words."""
+        worst = np.unravel_index(
+            excess(self.observed, self.predicted, self.allowed).argmax(), self.allowed.shape
+        )
+        where = f"At length {self.length}, with scores of about {self.size:g}, token {worst[1]}"
+        if not np.isfinite(self.observed[worst]).all():
+            return f"{where} is not finite."
+        gap, size = (
+            np.linalg.norm(y)
+            for y in (self.observed[worst] - self.predicted[worst], self.predicted[worst])
+        )
+        room = self.allowed[worst]
+        return f"{where} is off by {gap:.2g} in a norm of {size:.2g}; rounding explains {room:.1g}."
+
+
+def run_trials(
+    subject: Subject, recipe: Recipe, rng: np.random.Generator, largest: float = np.inf
+) -> list[Trial]:
+    """Every trial with scores up to `largest`, the cheapest first."""
+    window = recipe.window if recipe.window and recipe.window <= LONGEST_WINDOW else 0
+    sizes = SIZES if subject.dtype != "float16" else {min(s, LARGEST_IN_FLOAT16) for s in SIZES}
+    plan = {(length, ORDINARY) for length in (*LENGTHS, window + 2)}
+    plan |= {(length, size) for length in (1, 6, 33) for size in sizes if length > 1 or size < 1e4}
+    plan.add((window + 2, 30))  # there a few tokens have all of the weight, so one too many shows
+    usual, trials = _usual_score(recipe), []
+    for length, size in sorted(trial for trial in plan if trial[1] <= largest):
+        batch = 3 if length < 3 else 2  # never the length, or exchanged axes would go unseen
+        X = rounded(
+            rng.standard_normal((batch, length, subject.d)) * np.sqrt(size / usual), subject.dtype
+        )
+        trials.append(
+            Trial(
+                X, size, subject.dtype, subject(X), *prediction(recipe, X, subject.dtype, subject.d)
+            )
+        )
+    return trials
+
+
+def _usual_score(recipe: Recipe) -> float:
+    """The root mean square of the scores of Gaussian tokens, without the biases."""
+    Q = recipe.q.reshape(recipe.num_heads, -1, recipe.q.shape[1])
+    K = recipe.k.reshape(recipe.num_kv_heads, -1, recipe.k.shape[1])[recipe.groups]
+    return float(recipe.scale * np.sqrt(((Q @ Q.mT) * (K @ K.mT)).sum() / len(Q))) or 1.0
+
+
+def first_failure(trials: list[Trial]) -> Trial:
+    """The shortest input that shows a difference, with the most ordinary scores."""
+    return min(
+        (t for t in trials if not t.passed),
+        key=lambda t: (t.length, abs(np.log(t.size / ORDINARY))),
+    )
+
+
+def coverage(trials: list[Trial], recipe: Recipe) -> str:
+    lengths, sizes = sorted({t.length for t in trials}), [t.size for t in trials]
+    ordinary = [t for t in trials if t.size == ORDINARY]
+    shares = [t.allowed / (np.linalg.norm(t.predicted, axis=-1) + 1e-300) for t in ordinary]
+    unreached = recipe.window and recipe.window > LONGEST_WINDOW
+    return (
+        f"Compared {len(trials)} inputs in {trials[0].dtype}: lengths "
+        f"{', '.join(map(str, lengths))}; "
+        f"scores from about {min(sizes):g} to {max(sizes):g}. At ordinary scores the tolerance was "
+        f"about {np.median(np.concatenate([s.ravel() for s in shares])):.0e} of each "
+        "token's output; "
+        "it grows with the scores."
+        + f" The window of {recipe.window} was not reached."
+        * bool(unreached)
+    )
