@@ -27,6 +27,7 @@ BUGS = {
     "sees-next": ("mask", PLAIN, "next"),
     "blind-to-itself": ("mask", PLAIN, "itself"),
     "mask-added": ("mask", PLAIN, "0 and 1"),
+    "mask-multiplied": ("mask", PLAIN, "multiplied"),
     "fill-1e4": ("mask", PLAIN, "finite fill"),
     "fill-1e9-added": ("mask", PLAIN, "finite fill"),
     "wide-window": ("mask", {"causal": True, "window": 20}, "too wide"),
@@ -106,6 +107,8 @@ def port(layer, *bugs, dtype=np.float64):
         keep = visible(s.shape[-1])
         if "mask-added" in bugs:
             return s + keep
+        if "mask-multiplied" in bugs:
+            return s * keep
         if "fill-1e9-added" in bugs:
             return s + np.where(keep, 0, -1e9).astype(dtype)
         return np.where(keep, s, -1e4 if "fill-1e4" in bugs else -np.inf)

@@ -61,6 +61,27 @@ def test_a_missing_or_partial_claim_is_worse_unless_it_was_not_selected(baseline
     assert [c.kind for c in compare(baseline, now, {gone})] == ["WORSE", "left out"]
 
 
+@pytest.mark.parametrize(
+    ("verdict", "error", "kinds"),
+    [
+        ("violated", 2e-7, {"known"}),
+        ("violated", 1.0, {"known", "WORSE"}),
+        ("error", 1e-7, {"WORSE"}),
+        ("not-applicable", 1e-7, {"WORSE"}),
+        ("holds", 1e-15, {"better"}),
+    ],
+)
+def test_a_known_failure_may_not_get_worse_or_be_switched_off(verdict, error, kinds):
+    def run(verdict, error):
+        observation = {"name": "error", "value": error, "bound": 1e-9, "digits": 0}
+        check = {"name": "c", "subject": "implementation", "verdict": verdict}
+        check["observations"] = [observation | {"passed": verdict == "holds"}]
+        claim = {"id": "x", "verdict": verdict, "incomplete": False, "checks": [check]}
+        return {"audit": True, "claims": [claim]}
+
+    assert {c.kind for c in compare(run("violated", 1e-7), run(verdict, error), ())} == kinds
+
+
 def test_known_failures_pass_and_new_ones_fail(audit, tmp_path):
     def gate(source, *words):
         return audit(*ONE, "--claims-baseline=my baseline.json", *words, source=source)
@@ -76,6 +97,7 @@ def test_known_failures_pass_and_new_ones_fail(audit, tmp_path):
     assert "1 known failures" in (tmp_path / "summary.md").read_text()
     assert gate(WRONG.replace("!= 17", "not in (5, 17)")).status == 1
     assert gate("attention = len").status == 1
+    assert audit(*ONE, "--claims-baseline=my baseline.json").status == 4  # no implementation named
 
     mended = gate(f"{RIGHT}\nARBITRARY_PRECISION = True")
     assert (mended.status, "violated -> holds" in mended.output) == (0, True)

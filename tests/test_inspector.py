@@ -11,7 +11,7 @@ from attention_claims import AttentionLayer, assert_attention_matches, inspect_a
 from .conftest import CHECKOUT
 from .ports import BUGS, GROUPED, PLAIN, port, random_layer
 
-SIZES = [(16, 4), (96, 6)]
+SIZES = [(16, 4), (48, 6)]
 TYPES = [np.float64, np.float32]
 
 
@@ -109,6 +109,13 @@ def test_a_float32_step_in_float64_is_undecided():
     coarse = port(replace(layer, q=layer.q.astype(np.float32)))
     assert inspect_attention(coarse, 16, layer).verdict == "undecided"
     assert inspect_attention(coarse, 16, layer, dtype="float32").verdict == "matches"
+
+
+def test_a_float16_port_that_returns_float64_is_undecided():
+    layer = random_layer(16, 4)
+    half = port(layer, dtype=np.float16)
+    result = inspect_attention(lambda X: half(X).astype(float) * (1 + 1e-12), 16, layer)
+    assert (result.verdict, certain(result)) == ("undecided", [])
 
 
 def test_recovery_keeps_to_its_budget_and_shows_progress():

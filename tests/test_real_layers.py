@@ -85,6 +85,8 @@ def test_a_plain_function_of_tensors_that_returns_a_tuple(torch):
     module = foreign.randomised(torch.nn.MultiheadAttention(16, 4))  # the sequence comes first
     result = inspect_attention(lambda x: module(x, x, x), 16, AttentionLayer.from_torch(module))
     assert [finding.code for finding in result.findings] == ["batch"]
+    with pytest.raises(ValueError, match="embedding dimension of 16, but got 8"):
+        inspect_attention(lambda x: module(x, x, x), 8)
 
 
 @pytest.fixture

@@ -11,7 +11,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-BOTH = ("--claims-id=exact-recovery", "--claims-id=clipped-logit", "--claims-profile=quick")
+BOTH = (
+    "--claims-id=exact-recovery",
+    "--claims-id=clipped-logit",
+    "-k",
+    "count_and_length or matches_the",
+)
 
 
 def learner(body):

@@ -9,6 +9,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from attention_claims.cli.arguments import natural, require_writable
 from attention_claims.cli.progress import ProgressBar
 from attention_claims.harness.running.loading import LoadError, resolve
 from attention_claims.harness.running.worker import describe
@@ -24,6 +25,7 @@ def main(words: list[str]) -> int:
     options = parser.parse_args(words)
     if not (options.expect or options.d):
         parser.error("give --expect MODEL, or the width as --d")
+    require_writable(Path(options.json) if options.json not in (None, "-") else None)
     # What the user's code prints must not land in the JSON.
     with redirect_stdout(sys.stderr), ProgressBar(options.max_queries or 1, "at most") as bar:
         fn, expected = _load(options.function), _expected(options.expect, options.layer)
@@ -82,5 +84,5 @@ def _parser() -> argparse.ArgumentParser:
     add("--dtype", choices=list(UNITS), help="the type that the function works in")
     add("--json", nargs="?", const="-", metavar="FILE", help="write JSON to FILE, or to stdout")
     add("--max-queries", type=int, default=DEFAULT_BUDGET, metavar="N", help="for recovering heads")
-    add("--seed", type=int, default=0, metavar="N")
+    add("--seed", type=natural, default=0, metavar="N")
     return parser

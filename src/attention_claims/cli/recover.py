@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from attention_claims.cli.arguments import natural, require_writable
 from attention_claims.cli.progress import ProgressBar
 from attention_claims.contract import Array
 from attention_claims.layers.heads import head_errors, last_token_function, query_counts, true_heads
@@ -26,7 +27,7 @@ CORNER = 64
 
 def main(words: list[str]) -> int:
     options = _parser().parse_args(words)
-    _require_writable(options.save, options.plot)
+    _check_outputs(options.save, options.plot)
     loaded = AttentionLayer.from_checkpoint(options.model, options.layer)
     layer, rng = recipe_of(loaded), np.random.default_rng(options.seed)
     d, rank, readout = loaded.d, loaded.head_size, rng.standard_normal(loaded.d)
@@ -81,11 +82,9 @@ def _picture(true: Array, found: Array, head: int) -> bytes:
     return image.getvalue()
 
 
-def _require_writable(save: Path | None, plot: Path | None) -> None:
+def _check_outputs(save: Path | None, plot: Path | None) -> None:
     """Before the work, not after it."""
-    for path in filter(None, (save, plot)):
-        if path.is_dir() or not path.parent.is_dir():
-            raise ValueError(f"cannot write {path}: it must name a file in a folder that exists")
+    require_writable(save, plot)
     if plot and plot.suffix.lower() != ".png":
         raise ValueError(f"--plot writes a PNG, so {plot} must end in .png")
     if plot and not find_spec("matplotlib"):
@@ -99,5 +98,5 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--save", type=Path, metavar="FILE.npz", help="write the heads")
     parser.add_argument("--plot", type=Path, metavar="FILE.png", help="draw true against recovered")
     parser.add_argument("--max-queries", type=int, default=DEFAULT_BUDGET, metavar="N")
-    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    parser.add_argument("--seed", type=natural, default=0, metavar="N")
     return parser

@@ -135,7 +135,7 @@ class Judge:
         expect.note("its power at a 50% success rate", rates.chance_of_more(allowed, trials, 0.5))
         if endings["crashed"] > allowed and self.latest and self.latest.failure:
             raise self.latest.failure
-        expect.at_least(f"successes of {trials}", solved, trials - allowed)
+        expect.at_least(f"successes (of {trials})", solved, trials - allowed)
         return endings
 
     def _begin(self, instance: Instance, bounds: Bounds, tries: int) -> None:

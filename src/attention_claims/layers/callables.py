@@ -1,5 +1,6 @@
 """Calling the user's function, be it NumPy or torch, without changing it."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from attention_claims.contract import Array
 
 UNITS = {"float64": 2.0**-53, "float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
 """The largest relative error of one rounding, in each type."""
+
+_WRONG_FORM = r"ndarray|same dtype|scalar type|dtype.*(double|Double|float64)"
 
 
 def _torch() -> Any:
@@ -59,25 +62,29 @@ class BlackBox:
             raise TypeError(f"fn must be a function or a torch module, not {type(fn).__name__}")
         self._fn, self.queries = fn, 0
         self._like = next(fn.parameters(), None) if is_module(fn) else None
-        own = type_name(dtype or getattr(self._like, "dtype", "float64"))
+        self.dtype = type_name(dtype or "float64")
         # How it may want its input: as a tensor or not, and of which type. The first call decides.
-        self._forms = [] if is_module(fn) or str(dtype).startswith("torch.") else [(False, own)]
-        if _torch():
-            self._forms += [
-                (True, name) for name in (UNITS if not dtype and self._like is None else [own])
-            ]
-        self.dtype = own
+        types = [type_name(self._like.dtype)] if self._like is not None else [self.dtype, *UNITS]
+        self._forms = [(True, name) for name in dict.fromkeys(types)] if _torch() else []
+        if not (is_module(fn) or str(dtype).startswith("torch.")):
+            self._forms.insert(0, (False, self.dtype))
 
     def __call__(self, X: Array) -> Array:
         self.queries += len(X)
         output = self._first_that_works(X)
-        if isinstance(output, tuple) and output:  # (output, weights), as attention modules return
-            output = output[0]
+        if isinstance(output, tuple):  # (output, weights), as attention modules return
+            output = output[0] if output else None
         returned = str(getattr(output, "dtype", "")).removeprefix("torch.")
         self.dtype = max(self.dtype, returned, key=lambda name: UNITS.get(name, 0))
-        array = to_numpy(output)
+        try:
+            array = to_numpy(output)
+        except ValueError:  # ragged
+            array = np.array(None)
         if array.dtype.kind not in "fiu":
-            raise ValueError(f"fn must return an array of real numbers, not {output!r:.60}")
+            raise ValueError(
+                "fn must return an array of real numbers, or a tuple that starts with one, not "
+                f"{output!r:.60}"
+            )
         return array.astype(np.float64, copy=False)
 
     def _first_that_works(self, X: Array) -> Any:
@@ -97,9 +104,11 @@ class BlackBox:
                     max(self.dtype, name, key=UNITS.__getitem__),
                 )
                 return output
+        # Most of these only say that our guess at the form was wrong.
+        own = next((e for e in errors if not re.search(_WRONG_FORM, str(e))), errors[0])
         raise ValueError(
-            f"fn raised {type(errors[0]).__name__} on an input of shape {X.shape}: {errors[0]}"
-        ) from errors[0]
+            f"fn raised {type(own).__name__} on an input of shape {X.shape}: {own}"
+        ) from own
 
     def _with_tensors(self, X: Array, dtype: str) -> Any:
         torch, device = _torch(), getattr(self._like, "device", None)

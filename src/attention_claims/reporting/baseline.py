@@ -17,14 +17,6 @@ ERROR_FACTOR = 100
 PRECISE_ERROR_FACTOR = 10_000
 """At high precision one decoding sets the error, and its rounding can be 100 times lucky."""
 
-# From worst to best. Dropping a function that used to fail is no improvement; see `_verdicts`.
-_ORDER = [
-    *sorted(FAILING, key=list(Verdict).index),
-    Verdict.NOT_IMPLEMENTED,
-    Verdict.NOT_APPLICABLE,
-    Verdict.HOLDS,
-]
-
 
 @dataclass(frozen=True)
 class Change:
@@ -39,11 +31,18 @@ class Change:
         return self.kind == "WORSE"
 
 
-def read_baseline(path: Path, seed: int, profile: str, settings: Mapping[str, Json]) -> Json:
+def read_baseline(
+    path: Path, seed: int, profile: str, settings: Mapping[str, Json], audit: bool = False
+) -> Json:
     """Results that a run with this seed, profile and settings can be compared with."""
     baseline = read_results(path, "claims")
     if baseline["incomplete"] or not baseline["claims"]:
         raise ResultsError(f"{path} is from an incomplete run, so it cannot serve as a baseline")
+    if baseline["audit"] and not audit:
+        raise ResultsError(
+            f"{path} is a baseline of {baseline['implementation']}, but this run would judge the "
+            "reference: name your implementation"
+        )
     pairs = [("seed", baseline["seed"], seed), ("profile", baseline["profile"], profile)]
     for claim in baseline["claims"]:
         own = settings.get(claim["id"], {})
@@ -60,12 +59,11 @@ def read_baseline(path: Path, seed: int, profile: str, settings: Mapping[str, Js
 
 
 def is_known_failure(baseline: Json | None, claim_id: str, check_name: str, verdict: str) -> bool:
-    """Whether the baseline has this check failing at least as badly."""
+    """Whether the baseline has this check failing with the same verdict."""
     return any(
-        _ORDER.index(check["verdict"]) <= _ORDER.index(Verdict(verdict))
+        (claim["id"], check["name"], check["verdict"]) == (claim_id, check_name, verdict)
         for claim in (baseline["claims"] if baseline else ())
         for check in claim["checks"]
-        if (claim["id"], check["name"]) == (claim_id, check_name)
     )
 
 
@@ -99,12 +97,17 @@ def _claim(old: Json, new: Json, audit: bool) -> list[Change]:
             changes += _verdicts(
                 new["id"], check["name"], then["verdict"] if then else None, check["verdict"]
             )
-        if then and then["verdict"] == check["verdict"] == Verdict.HOLDS:
+        if then and then["verdict"] == check["verdict"]:
             changes += _figures(new["id"], old, then, check)
-    if old["verdict"] != new["verdict"] and any(map(counts, new["checks"])):
-        whole = list(_verdicts(new["id"], "verdict", old["verdict"], new["verdict"]))
-        return whole + [change for change in changes if change.is_worse and not whole[0].is_worse]
-    return changes
+    if old["verdict"] == new["verdict"] or not any(map(counts, new["checks"])):
+        return changes
+    if {
+        old["verdict"],
+        new["verdict"],
+    } <= FAILING:  # mending one check may uncover a milder failure
+        return changes
+    (whole,) = _verdicts(new["id"], "verdict", old["verdict"], new["verdict"])
+    return [whole, *(change for change in changes if change.is_worse and not whole.is_worse)]
 
 
 def _verdicts(claim: str, what: str, before: str | None, now: str) -> Iterator[Change]:
@@ -112,8 +115,9 @@ def _verdicts(claim: str, what: str, before: str | None, now: str) -> Iterator[C
         if now in FAILING:
             yield Change("known", claim, what, before, now)
         return
-    gone = now == Verdict.NOT_IMPLEMENTED
-    worse = gone or before is None or _ORDER.index(Verdict(now)) < _ORDER.index(Verdict(before))
+    # Trading one failure for another is no gain, and nor is switching a check off.
+    newly_offered = (before, now) == (Verdict.NOT_IMPLEMENTED, Verdict.NOT_APPLICABLE)
+    worse = not (now == Verdict.HOLDS or newly_offered)
     yield Change("WORSE" if worse else "better", claim, what, before or "new", now)
 
 
@@ -124,13 +128,15 @@ def _figures(claim: str, old_claim: Json, then: Json, check: Json) -> Iterator[C
         if not old or old.get("bound") != new.get("bound"):
             continue
         before, now = decimal(old["value"]), decimal(new["value"])
-        if "count" in new:
+        if old.get("passed") and not new["passed"]:  # a known failure now fails sooner
+            worse, better = True, False
+        elif "count" in new:
             factor = ADAPTIVE_FACTOR if new["count"] == "adaptive" else 1
             worse, better = now > factor * before, factor * now < before
         elif "digits" in new and not old.get("retried"):  # a retry may go either way elsewhere
             factor = PRECISE_ERROR_FACTOR if new["digits"] else ERROR_FACTOR
             floor = Decimal(10) ** (1 - (new["digits"] or 16))
-            worse = now > factor * max(floor, *_errors_like(old, old_claim))
+            worse = now > factor * max(floor, before, *_errors_like(old, old_claim))
             better = factor * max(floor, now) < before
         else:
             continue

@@ -46,8 +46,9 @@ class Options:
         json, baseline = _output(config, "json"), _path(config, "baseline")
         if json and baseline and json.resolve() == baseline.resolve():
             raise pytest.UsageError("--claims-json would overwrite the baseline: name another file")
+        audit = given.claims_command is not None or given.claims_impl not in (None, REFERENCE)
         try:
-            earlier = read_baseline(baseline, seed, profile, settings) if baseline else None
+            earlier = read_baseline(baseline, seed, profile, settings, audit) if baseline else None
         except ResultsError as error:
             raise pytest.UsageError(plain(str(error))) from None
         return cls(

@@ -1,6 +1,7 @@
 """Saying whether an attention function is right, and what it computes if it is not."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,8 +60,9 @@ def inspect_attention(
     findings: list[Finding] = []
     if not all(trial.passed for trial in finite):
         findings = explain(subject, recipe, finite, 1, rng)
-        if not findings and (coarse := symptoms.narrower_type(recipe, finite)):
-            return Inspection("differs" if overflow else "undecided", [*overflow, coarse], covered)
+        if not findings and (coarse := symptoms.narrower_type(recipe, finite, bool(overflow))):
+            unsure = [replace(finding, certain=False) for finding in overflow]
+            return Inspection("undecided", [coarse, *unsure], covered)
         findings = findings or symptoms.only_some_lengths(finite)
         findings = findings or explain(subject, recipe, finite, 2, rng)
         findings = findings or differing_heads(subject, recipe, finite, budget, rng)

@@ -76,7 +76,7 @@ def fit(layer: Recipe, mistakes: tuple[Mistake, ...], sketches: list[Sketch]) ->
         recipe = candidate.recipe
         failing = next((s for s in (*fitted_to, *sketches) if not s.excess(recipe) <= 1), None)
         if failing is None:
-            return candidate
+            return None if _is_padded(candidate, sketches) else candidate
         # No parameter acts on a lone token.
         if not free or failing in fitted_to or failing.trial.length == 1:
             return None
@@ -84,6 +84,13 @@ def fit(layer: Recipe, mistakes: tuple[Mistake, ...], sketches: list[Sketch]) ->
         for _ in free:  # one value's best guess may show only once the other is nearly right
             candidate = _best_values(candidate, free, fitted_to)
     return None
+
+
+def _is_padded(candidate: Candidate, sketches: list[Sketch]) -> bool:
+    """Whether one mistake of a pair does the whole job, so that naming the other would be false."""
+    singles = zip(candidate.mistakes, candidate.values, strict=True)
+    recipes = [mistake.apply(candidate.layer, value) for mistake, value in singles]
+    return len(recipes) > 1 and any(all(s.excess(one) <= 1 for s in sketches) for one in recipes)
 
 
 def _best_values(candidate: Candidate, free: list[int], sketches: Sequence[Sketch]) -> Candidate:

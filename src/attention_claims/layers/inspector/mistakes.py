@@ -141,6 +141,8 @@ def _masks(layer: Recipe) -> Iterator[Mistake]:
     if not (layer.causal or layer.window):
         return
     yield _set("mask", "The mask is inverted.", inverted_mask=True)
+    sentence = "The scores are multiplied by the mask, so a masked score is 0."
+    yield _set("mask", sentence, mask_fill=0, fill_replaces=True)
     added = "The mask is added to the scores as 0 and 1, with 1 where a token"
     yield _set("mask", f"{added} may look.", mask_bonus=1, mask_fill=0)
     yield _set("mask", f"{added} may not look.", mask_fill=1)

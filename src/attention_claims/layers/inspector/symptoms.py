@@ -2,10 +2,17 @@
 
 import numpy as np
 
+from attention_claims.layers.callables import UNITS
 from attention_claims.layers.forward import Recipe
 from attention_claims.layers.inspector.findings import Finding
 from attention_claims.layers.inspector.tolerance import excess
-from attention_claims.layers.inspector.trials import ORDINARY, Subject, Trial, first_failure
+from attention_claims.layers.inspector.trials import (
+    LARGEST_IN_FLOAT16,
+    ORDINARY,
+    Subject,
+    Trial,
+    first_failure,
+)
 
 NONDETERMINISTIC = "The same input gives different outputs: is dropout still on?"
 OVERFLOW = "The output is not finite at large scores: does the softmax subtract the highest score?"
@@ -33,14 +40,17 @@ def split_off_overflow(trials: list[Trial]) -> tuple[list[Finding], list[Trial]]
     ]
 
 
-def narrower_type(recipe: Recipe, trials: list[Trial]) -> Finding | None:
-    """A float64 function may do one step in float32, as some softmaxes and rotations do."""
-    if trials[0].dtype != "float64" or not all(trial.fits(recipe, "float32") for trial in trials):
+def narrower_type(recipe: Recipe, trials: list[Trial], overflows: bool) -> Finding | None:
+    """A function may do one step in a narrower type, as some softmaxes and rotations do."""
+    own, largest = trials[0].dtype, max(trial.size for trial in trials)
+    # float16's tolerance would excuse real faults, so it must also overflow where float16 does.
+    narrow = "float16" if overflows and largest >= LARGEST_IN_FLOAT16 else "float32"
+    if UNITS[narrow] <= UNITS[own] or not all(trial.fits(recipe, narrow) for trial in trials):
         return None
     failure = first_failure(trials)
     message = (
-        "It agrees to float32 accuracy, but not to float64: either a step is done in float32, for "
-        'which pass dtype="float32", or there is a very small fault.'
+        f"It agrees to {narrow} accuracy, but not to {own}: either a step is done in {narrow}, for "
+        f'which pass dtype="{narrow}", or there is a small fault.'
     )
     return Finding("precision", message, failure.difference(), failure.X, certain=False)
 
@@ -52,14 +62,11 @@ def only_some_lengths(trials: list[Trial]) -> list[Finding]:
     # Most faults need two or three tokens to show, and that alone says nothing about lengths.
     if max(right, default=0) < 7 or all(trial.passed for trial in ordinary):
         return []
+    if trials[0].dtype.endswith("16"):  # there a small fault hides at some lengths by chance
+        return []
     failure = first_failure(ordinary)
     message = (
         f"It is wrong at the lengths {wrong} and right at {right}: look at the edges of tiles, at "
         "padding and at windows."
     )
-    # In a half precision a small fault can hide at some lengths by chance.
-    return [
-        Finding(
-            "length", message, failure.difference(), failure.X, not failure.dtype.endswith("16")
-        )
-    ]
+    return [Finding("length", message, failure.difference(), failure.X)]

@@ -32,7 +32,8 @@ class Subject:
         # A wrapper may have widened the type, but the digits that it lacked stay 0.
         with np.errstate(over="ignore"):
             narrow = [t for t in UNITS if len(values) > 8 and (rounded(values, t) == values).all()]
-        self.dtype = max(box.dtype, *narrow, "float64", key=UNITS.__getitem__)
+        is_half = box.dtype.endswith("16")
+        self.dtype = box.dtype if is_half else max([box.dtype, *narrow], key=UNITS.__getitem__)
 
     def __call__(self, X: Array) -> Array:
         Y = self.box(X)
