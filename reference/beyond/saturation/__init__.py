@@ -11,7 +11,7 @@ from attention_claims.contract import Head, NotConverged, NotIdentifiable, Oracl
 from attention_claims.contract.numbers import whole_number
 
 from ...arithmetic import working_precision
-from .anchor import SharedStep, anchors, steepest
+from .anchor import anchors, has_shared_step, steepest
 from .plateaus import plateau_gradients
 from .polish import polished
 from .probe import Probe, Retry
@@ -52,23 +52,22 @@ def checked_rank(max_rank: int | None) -> int | None:
 
 def find_heads(probe: Probe, max_rank: int | None, rng: np.random.Generator) -> list[Head]:
     """With a query bias c, each head's matrix is [W c]."""
-    troubles: list[Retry] = []
     for _ in range(ATTEMPTS):
         try:
             heads = polished(probe, _attempt(probe, max_rank, rng), rng)
             verify(probe, heads, rng)
         except Retry as trouble:
-            troubles.append(trouble)
+            last_trouble = trouble
         else:
             _require_rank(heads, max_rank)
             return heads
-    if 2 * sum(isinstance(trouble, SharedStep) for trouble in troubles) > ATTEMPTS:
+    if any(has_shared_step(probe, best_staircases(probe, rng)[0]) for _ in range(3)):
         raise NotIdentifiable(
-            "two heads switch together on every circle: their W are proportional, or too close "
-            "for float64, or the function is not softmax attention"
+            "a step is not the sigmoid of one head: two W are proportional, heads are too close or "
+            "too weak for float64, or the function is not softmax attention"
         )
     raise NotConverged(
-        f"{ATTEMPTS} attempts failed, the last because {troubles[-1]}. Some heads may be too weak "
+        f"{ATTEMPTS} attempts failed, the last because {last_trouble}. Some heads may be too weak "
         "or too close for float64, or the function may not be plain attention"
     )
 

@@ -93,10 +93,21 @@ def _clearances(stairs: Staircase, slopes: Array) -> Array:
     return np.asarray(scores.min(axis=1, initial=np.inf))
 
 
-def _signed_slope(probe: Probe, stairs: Staircase, angle: float) -> float:
+def has_shared_step(probe: Probe, stairs: Staircase) -> bool:
+    """Two sigmoids look like one near their middle, so test each step far into its tails."""
+    try:
+        for angle in stairs.angles:
+            slope = abs(_signed_slope(probe, stairs, angle))
+            _signed_slope(probe, stairs, angle, length=6 / (slope * OFFSET))
+    except SharedStep:
+        return True
+    return False
+
+
+def _signed_slope(probe: Probe, stairs: Staircase, angle: float, length: float = 0) -> float:
     """How fast the head's score grows with the angle, for a unit u."""
 
-    def weights(lengths: Array, offsets: Array, copies: int = 1) -> Array:
+    def weights(lengths: Array | float, offsets: Array, copies: int = 1) -> Array:
         """How far g is through the step, from 0 before it to 1 after it."""
         lengths = np.concatenate([[HUGE, HUGE], lengths * np.ones_like(offsets)])
         Q = stairs.q(angle + np.concatenate([[-OFFSET, OFFSET], offsets]))
@@ -108,7 +119,7 @@ def _signed_slope(probe: Probe, stairs: Staircase, angle: float) -> float:
     # Shorten u until the step is smooth.
     lengths = HUGE / 8.0 ** np.arange(1, 36)
     smooth = weights(lengths, np.full(len(lengths), OFFSET)) < 1 - 10 * READABLE
-    length = lengths[smooth.argmax()]
+    length = length or lengths[smooth.argmax()]
 
     # One head's logit is a straight line in the angle.
     offsets = OFFSET * np.array([-1, -0.4, 0, 0.7, 1])
