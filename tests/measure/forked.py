@@ -55,8 +55,12 @@ def _run(checkout, scratch, words):
     return int(pytest.main(["claims", "--assert=plain", *plugins, *words]))
 
 
+def results_path(name):
+    return CHECKOUT / "docs" / "results" / f"audit-{name}.json"
+
+
 def write_tables(name, tables):
-    path = CHECKOUT / "docs" / "results" / f"audit-{name}.json"
+    path = results_path(name)
     draft = path.with_suffix(".tmp")
     draft.write_text(json.dumps({"format": 1, "tables": tables}, indent=1) + "\n")
     draft.replace(path)

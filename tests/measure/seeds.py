@@ -1,6 +1,7 @@
 """Judge every wrong implementation on 10 seeds, and the correct ones on many.
 
-python -m tests.measure.seeds faults|correct
+python -m tests.measure.seeds faults
+python -m tests.measure.seeds correct [NAME ...]   # with names, the other rows are kept
 """
 
 import json
@@ -8,7 +9,7 @@ import subprocess
 import sys
 from itertools import product
 
-from .forked import CHECKOUT, in_parallel, run_claims, write_tables
+from .forked import CHECKOUT, in_parallel, results_path, run_claims, write_tables
 
 CORRECT = {
     "the reference": ([], 20),
@@ -57,32 +58,29 @@ def faults():
     return [row for row in rows if row["seeds caught"] != "10 of 10"]
 
 
-def correct():
-    rows, alarms = [], []
-    for name, (words, seeds) in CORRECT.items():
+def correct(*names):
+    earlier = json.loads(results_path("correct").read_text())["tables"][0]["rows"] if names else []
+    rows, alarms = {row["implementation"]: row for row in earlier}, []
+    for name in names or CORRECT:
+        words, seeds = CORRECT[name]
         jobs = [[*words, f"--claims-seed={seed}"] for seed in range(1, seeds + 1)]
         runs = list(in_parallel(verdicts, jobs))
         failed = [job for job, (status, _) in zip(jobs, runs, strict=True) if status]
         held = min(list(found.values()).count("holds") for _, found in runs)
-        rows.append(
-            {
-                "implementation": name,
-                "seeds": seeds,
-                "claims that hold": held,
-                "alarms": len(failed),
-            }
-        )
+        counts = {"seeds": seeds, "claims that hold": held, "alarms": len(failed)}
+        rows[name] = {"implementation": name, **counts}
         alarms += failed
-        print(rows[-1], failed, flush=True)
+        print(rows[name], failed, flush=True)
     caption = (
         "Whole runs at the default profile, from seed 1 on. examples/independent was written by a "
         "model that saw only the docs. Command: python -m tests.measure.seeds correct"
     )
     write_tables(
-        "correct", [{"title": "Correct implementations", "caption": caption, "rows": rows}]
+        "correct",
+        [{"title": "Correct implementations", "caption": caption, "rows": [*rows.values()]}],
     )
     return alarms
 
 
 if __name__ == "__main__":
-    sys.exit({"faults": faults, "correct": correct}[sys.argv[1]]() or 0)
+    sys.exit({"faults": faults, "correct": correct}[sys.argv[1]](*sys.argv[2:]) or 0)
