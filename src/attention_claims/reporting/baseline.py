@@ -101,10 +101,8 @@ def _claim(old: Json, new: Json, audit: bool) -> list[Change]:
             changes += _figures(new["id"], old, then, check)
     if old["verdict"] == new["verdict"] or not any(map(counts, new["checks"])):
         return changes
-    if {
-        old["verdict"],
-        new["verdict"],
-    } <= FAILING:  # mending one check may uncover a milder failure
+    # Mending one check may uncover a milder failure, so here the checks alone decide.
+    if old["verdict"] in FAILING and new["verdict"] in FAILING:
         return changes
     (whole,) = _verdicts(new["id"], "verdict", old["verdict"], new["verdict"])
     return [whole, *(change for change in changes if change.is_worse and not whole.is_worse)]
@@ -130,6 +128,8 @@ def _figures(claim: str, old_claim: Json, then: Json, check: Json) -> Iterator[C
         before, now = decimal(old["value"]), decimal(new["value"])
         if old.get("passed") and not new["passed"]:  # a known failure now fails sooner
             worse, better = True, False
+        elif before.is_nan() or now.is_nan():
+            continue
         elif "count" in new:
             factor = ADAPTIVE_FACTOR if new["count"] == "adaptive" else 1
             worse, better = now > factor * before, factor * now < before
