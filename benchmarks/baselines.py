@@ -11,7 +11,7 @@ from attention_claims.reference.decoding_plain import decode_plainly
 
 
 def min_nuclear_norm_scs(a, b, t):
-    """The paper's program in cvxpy. 1e-7 is the loosest power of ten that reaches that error."""
+    """The paper's program in cvxpy. These tolerances give an error just under 1e-7."""
     W = cvxpy.Variable((a.shape[1], b.shape[1]))
     measured = cvxpy.sum(cvxpy.multiply(a @ W, b), axis=1)
     problem = cvxpy.Problem(cvxpy.Minimize(cvxpy.normNuc(W)), [measured == t])

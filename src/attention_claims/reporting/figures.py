@@ -200,6 +200,7 @@ def run_time(canvas: Any, data: Data) -> str:
             label=f"predicted slope {exponent}",
             **BOUND,
         )
+        axes.set_ylim(top=20 * axes.get_ylim()[1])  # room for the legend
         axes.minorticks_off()
         axes.set_xticks(list(times[None]), map(str, times[None]))
         finish(axes, "d", "seconds, with the oracle", function)

@@ -22,6 +22,8 @@ def figure(value: Stored, digits: int = 3) -> str:
     number = decimal(value)
     if not number.is_finite() or number == 0 or Decimal("0.001") <= abs(number) < 1000:
         return f"{float(number):.{digits}g}"
+    if 1000 <= abs(number) < 100_000 and digits <= 3:
+        return f"{float(f'{number:.{digits}g}'):,.0f}"
     mantissa, exponent = f"{number:.{digits - 1}e}".split("e")
     return f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}"
 

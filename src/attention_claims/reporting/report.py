@@ -140,7 +140,10 @@ def _speed(timings: Json) -> Lines:
     if rows := benchmarks.target_rows(timings):
         yield from _heading("## Targets")
         yield from markdown_table(rows)
-        yield from _heading("What those runs cost. Peak memory is that of the whole process.")
+        yield from _heading(
+            "What those runs cost. Peak memory is the whole process's, with what earlier "
+            "cases loaded."
+        )
         yield from markdown_table(benchmarks.cost_rows(timings))
     yield from _heading("## Scaling")
     yield (
