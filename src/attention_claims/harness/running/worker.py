@@ -15,7 +15,6 @@ from typing import Any
 import mpmath
 import numpy as np
 
-import attention_claims
 from attention_claims.contract import Array, Oracle
 from attention_claims.contract.errors import REFUSALS
 from attention_claims.contract.numbers import precision
@@ -85,7 +84,7 @@ def portable(value: Any, depth: int = 0) -> Any:
 def describe(error: BaseException) -> Message:
     """An exception and its traceback, without the harness's frames."""
     report = traceback.TracebackException.from_exception(error)
-    harness = str(Path(attention_claims.__file__).parent / "harness")
+    harness = str(Path(__file__).parents[1])
     frames = [f for f in report.stack if not f.filename.startswith((harness, "<frozen"))]
     report.stack = traceback.StackSummary.from_list(frames)
     message = f"{type(error).__name__}: {error}"
