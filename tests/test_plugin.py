@@ -133,7 +133,7 @@ def test_the_line_to_paste_reproduces_the_failure(toy, pytester):
     words = ("--claims-seed=5", "--claims-set", "n=4")
     done, _ = toy(PASSES + JUDGES, *words, impl="def clipped_logit(alpha): return 0.25")
     done.stdout.fnmatch_lines(["*error is 0.25, but must be <= 1e-9", "*clipped_logit(alpha=0.5)"])
-    (line,) = (line for line in done.outlines if line.startswith("  reproduce"))
+    line = next(line for line in done.outlines if line.startswith("  reproduce"))
     assert "--claims-seed=5 --claims-set=n=4" in line
     pytester.runpytest_subprocess(*shlex.split(line)[2:]).assert_outcomes(failed=1, deselected=1)
 

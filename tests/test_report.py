@@ -45,7 +45,11 @@ def test_the_committed_report_is_what_the_results_give(make_report, tmp_path):
         ),
         ("benchmarks.json", lambda r: r.update(incomplete=True), "incomplete"),
         ("benchmarks.json", lambda r: r.update(timed=False), "untimed"),
-        ("benchmarks.json", lambda r: r["cases"][0].update(seconds=-1), "malformed"),
+        (
+            "benchmarks.json",
+            lambda r: next(c for c in r["cases"] if "sweep" in c).update(seconds=-1),
+            "malformed",
+        ),
     ],
 )
 def test_bad_results_leave_the_old_report(make_report, tmp_path, name, edit, cause):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -134,7 +135,11 @@ def test_no_process_is_left_behind(tmp_path, ending):
     (tmp_path / "mine.py").write_text(learner(body))
     command = [sys.executable, "-m", "attention_claims.cli", "check", "mine.py", *BOTH]
     command.append(f"--claims-timeout={100 if ending else 2}")
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as harness:
+    # A background job inherits a SIGINT that is ignored.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.DEVNULL, preexec_fn=interruptible
+    ) as harness:
         eventually((tmp_path / "pids").exists)
         if ending:
             harness.send_signal(ending)
