@@ -91,7 +91,8 @@ def exactly_low_rank(draw: Draw, d: int, rank: int) -> Array:
 MULTI_HEAD: dict[str, Case] = {
     # labelling the heads by their residues
     "equal-v": _heads(lambda W, v: [(W[0], v[0]), (W[1], v[0])]),
-    "three-equal-v": _heads(lambda W, v: [(W[h], v[0]) for h in range(3)]),
+    # the same, and wide enough that a guess at the labels is right only once in 6⁴ times
+    "three-equal-v": _heads(lambda W, v: [(W[h], v[0]) for h in range(3)], d=5),
     # taking V = 0 for "no heads"; dividing by V
     "v-sums-to-0": _heads(lambda W, v: [(W[0], v[0]), (W[1], -v[0])]),
     # labelling by sorted scores, or by their ratios
