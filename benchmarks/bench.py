@@ -9,12 +9,12 @@ from time import perf_counter
 
 import pytest
 
-from attention_claims.harness.distance import errors
-from attention_claims.harness.expect import stored
-from attention_claims.harness.functions import FUNCTIONS
-from attention_claims.harness.judge import as_bounds
+from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.harness.checking.distance import errors
+from attention_claims.harness.checking.expect import stored
+from attention_claims.harness.checking.judge import as_bounds
+from attention_claims.harness.checking.parsing import parse
 from attention_claims.harness.running.loading import call
-from attention_claims.harness.running.results import parse
 from attention_claims.harness.running.worker import portable
 
 PROGRESS_SECONDS = 15

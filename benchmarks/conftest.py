@@ -2,7 +2,7 @@
 
 import pytest
 
-from attention_claims.harness.draw import Draw
+from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.plugin import UNDERSTOOD
 from attention_claims.harness.running.loading import REFERENCE, LoadError, load
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from attention_claims.harness.cases import orthogonal_heads
-from attention_claims.harness.direct import sensing_call
-from attention_claims.harness.distance import IN_V, IN_W, ten_to
-from attention_claims.harness.models import Attention
-from attention_claims.harness.noise import Noise
+from attention_claims.harness.checking.distance import IN_V, IN_W, ten_to
+from attention_claims.harness.instances.cases import orthogonal_heads
+from attention_claims.harness.instances.direct import sensing_call
+from attention_claims.harness.truth.models import Attention
+from attention_claims.harness.truth.noise import Noise
 
 # Loose enough for any correct implementation at these sizes. The claims judge accuracy finely.
 CLOSED_FORM = 1e-7

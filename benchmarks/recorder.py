@@ -11,7 +11,7 @@ import pytest
 
 from attention_claims.harness.plugin.results import environment
 from attention_claims.reporting.benchmarks import fits, target_rows
-from attention_claims.reporting.results import FORMAT, ResultsError, read_results, write_json
+from attention_claims.results.files import FORMAT, ResultsError, read_results, write_json
 
 BLAS_SETTINGS = ("OPENBLAS_CORETYPE", "OPENBLAS_NUM_THREADS")
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from attention_claims import AttentionLayer, inspect_attention
-from tests import foreign
-from tests.ports import BUGS, port, random_layer
+from tests.layers import foreign
+from tests.layers.ports import BUGS, port, random_layer
 
 from .bench import peak_megabytes, reset_peak_memory
 
@@ -33,7 +33,7 @@ def test_bugs_named(bench):
         return [{"code": code, **row} for code, row in rows.items()]
 
     bench.reference_only()
-    caption = f"The faulty ports of tests/ports.py, each at (d, heads) = {SIZES[0]} and {SIZES[1]}."
+    caption = f"The ports of tests/layers/ports.py, at (d, heads) = {SIZES[0]} and {SIZES[1]}."
     bench.table("The inspector on faulty layers", caption, bench.study(study))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from attention_claims import AttentionLayer, Oracle, recover, reference
-from attention_claims.harness.distance import head_error
+from attention_claims.harness.checking.distance import head_error
 from attention_claims.layers.heads import head_errors, last_token_function, query_counts, true_heads
 from attention_claims.layers.layer import recipe_of
 

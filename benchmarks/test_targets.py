@@ -2,8 +2,8 @@
 
 import pytest
 
-from attention_claims.harness.distance import ten_to
-from attention_claims.reporting.numbers import decimal
+from attention_claims.harness.checking.distance import ten_to
+from attention_claims.results.numbers import decimal
 
 from . import baselines, problems
 

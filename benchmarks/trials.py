@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from attention_claims import reference
 from attention_claims.contract.errors import Refusal
-from attention_claims.harness.distance import RELATIVE, errors
+from attention_claims.harness.checking.distance import RELATIVE, errors
 from attention_claims.harness.running.loading import call
 from attention_claims.reference.decoding import Inconsistent
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from attention_claims.harness.catalogue import Entry, load_catalogue
-from attention_claims.reporting.results import write_atomically
-from attention_claims.reporting.verdicts import PROOFS, TESTS
+from attention_claims.results.files import write_atomically
+from attention_claims.results.verdicts import PROOFS, TESTS
 
 NOTICE = "<!-- Generated from claims/ by `make docs`. Edit the claims, not this page. -->"
 

@@ -9,9 +9,8 @@ import sys
 import pytest
 
 import attention_claims
-from attention_claims.harness.functions import FUNCTIONS
-
-from .conftest import CHECKOUT, needs_torch
+from attention_claims.contract.functions import FUNCTIONS
+from tests.conftest import CHECKOUT, needs_torch
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 

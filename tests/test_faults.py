@@ -2,10 +2,10 @@
 
 import pytest
 
+from attention_claims.contract.functions import FUNCTIONS
 from attention_claims.harness.catalogue import load_catalogue
-from attention_claims.harness.functions import FUNCTIONS
+from tests.conftest import CHECKOUT
 
-from .conftest import CHECKOUT
 from .faults import load_all
 
 FAULTS = load_all()

@@ -16,10 +16,10 @@ import numpy as np
 import pytest
 
 from attention_claims import NotIdentifiable
-from attention_claims.harness.cases import exactly_low_rank
+from attention_claims.harness.checking.distance import head_error, ten_to
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import head_error, ten_to
-from attention_claims.harness.models import Attention
+from attention_claims.harness.instances.cases import exactly_low_rank
+from attention_claims.harness.truth.models import Attention
 
 CLAIM = Claim(
     id="optimal-low-rank",

@@ -17,10 +17,10 @@ Checked
 import pytest
 
 from attention_claims import NotIdentifiable
-from attention_claims.harness import cases
+from attention_claims.harness.checking.distance import RELATIVE
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import RELATIVE
-from attention_claims.harness.models import Attention
+from attention_claims.harness.instances import cases
+from attention_claims.harness.truth.models import Attention
 
 CLAIM = Claim(
     id="multi-head-saturation",

@@ -17,12 +17,12 @@ import pytest
 import sympy
 
 from attention_claims import Oracle
-from attention_claims.harness import definition
+from attention_claims.harness.checking.distance import head_error
+from attention_claims.harness.checking.symbolic import sigmoid, symbols
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import head_error
-from attention_claims.harness.models import Attention
-from attention_claims.harness.noise import SHAPES, Noise
-from attention_claims.harness.symbolic import sigmoid, symbols
+from attention_claims.harness.truth import definition
+from attention_claims.harness.truth.models import Attention
+from attention_claims.harness.truth.noise import SHAPES, Noise
 
 CLAIM = Claim(
     id="unbounded-tokens",

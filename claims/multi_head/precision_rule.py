@@ -4,7 +4,7 @@ Paper B promises exact recovery in exact arithmetic, so these figures are ours. 
 typically loses 6 digits a head, and more when two scores happen to fall close together.
 """
 
-from attention_claims.harness.distance import ten_to
+from attention_claims.harness.checking.distance import ten_to
 from attention_claims.harness.outcomes import NotApplicable
 
 FLOAT64_HEADS = 2

@@ -20,12 +20,13 @@ import sympy
 from hypothesis import strategies as st
 
 from attention_claims.contract.numbers import as_mpf
-from attention_claims.harness import definition, strategies
-from attention_claims.harness.cases import on_grid
+from attention_claims.harness.checking.symbolic import column, symbols
 from attention_claims.harness.claim import Claim, Evidence, Origin, check
-from attention_claims.harness.draw import Draw
-from attention_claims.harness.models import Attention
-from attention_claims.harness.symbolic import column, symbols
+from attention_claims.harness.instances import strategies
+from attention_claims.harness.instances.cases import on_grid
+from attention_claims.harness.instances.draw import Draw
+from attention_claims.harness.truth import definition
+from attention_claims.harness.truth.models import Attention
 
 CLAIM = Claim(
     id="canonical-form",

@@ -20,10 +20,10 @@ import numpy as np
 import pytest
 
 from attention_claims import NotIdentifiable, PrecisionLost
-from attention_claims.harness import cases
+from attention_claims.harness.checking.distance import ten_to
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import ten_to
-from attention_claims.harness.models import Attention
+from attention_claims.harness.instances import cases
+from attention_claims.harness.truth.models import Attention
 
 from .precision_rule import FLOAT64_HEADS, digits_lost, objection, solve
 

@@ -19,11 +19,11 @@ import mpmath
 import numpy as np
 import pytest
 
-from attention_claims.harness import cases
+from attention_claims.harness.checking.distance import ten_to
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import ten_to
-from attention_claims.harness.models import Attention
-from attention_claims.harness.noise import Noise
+from attention_claims.harness.instances import cases
+from attention_claims.harness.truth.models import Attention
+from attention_claims.harness.truth.noise import Noise
 
 from .precision_rule import FLOAT64_ACCURACY, digits_lost, objection, solve
 

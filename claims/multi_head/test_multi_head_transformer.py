@@ -21,11 +21,11 @@ import numpy as np
 import pytest
 
 from attention_claims import NotConverged, NotIdentifiable
-from attention_claims.harness.cases import on_grid
+from attention_claims.harness.checking.distance import RELATIVE, errors, ten_to
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import RELATIVE, errors, ten_to
-from attention_claims.harness.models import Attention
+from attention_claims.harness.instances.cases import on_grid
 from attention_claims.harness.outcomes import NotApplicable
+from attention_claims.harness.truth.models import Attention
 
 from .precision_rule import FLOAT64_ACCURACY, digits_lost, objection, reference_digits_lost
 

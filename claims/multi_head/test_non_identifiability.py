@@ -17,11 +17,11 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims.harness import definition
-from attention_claims.harness.cases import on_grid
+from attention_claims.harness.checking.symbolic import column, symbols
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.models import Attention
-from attention_claims.harness.symbolic import column, symbols
+from attention_claims.harness.instances.cases import on_grid
+from attention_claims.harness.truth import definition
+from attention_claims.harness.truth.models import Attention
 
 CLAIM = Claim(
     id="multi-head-non-identifiability",

@@ -19,12 +19,12 @@ import pytest
 import sympy
 
 from attention_claims import NotIdentifiable
-from attention_claims.harness import definition
-from attention_claims.harness.cases import orthogonal_heads
+from attention_claims.harness.checking.distance import ten_to
+from attention_claims.harness.checking.symbolic import symbols
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import ten_to
-from attention_claims.harness.models import Attention
-from attention_claims.harness.symbolic import symbols
+from attention_claims.harness.instances.cases import orthogonal_heads
+from attention_claims.harness.truth import definition
+from attention_claims.harness.truth.models import Attention
 
 CLAIM = Claim(
     id="orthogonal-heads",

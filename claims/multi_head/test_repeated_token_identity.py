@@ -18,10 +18,10 @@ import pytest
 import sympy
 
 from attention_claims.contract.numbers import as_mpf
-from attention_claims.harness import definition
+from attention_claims.harness.checking.distance import ten_to
+from attention_claims.harness.checking.symbolic import symbols
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import ten_to
-from attention_claims.harness.symbolic import symbols
+from attention_claims.harness.truth import definition
 
 from .precision_rule import objection, reference_digits_lost
 

@@ -21,11 +21,11 @@ import sympy
 from flint import arb, ctx
 from hypothesis import strategies as st
 
+from attention_claims.harness.checking.distance import ten_to
+from attention_claims.harness.checking.symbolic import sigmoid
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.direct import clipped_logit_call
-from attention_claims.harness.distance import ten_to
+from attention_claims.harness.instances.direct import clipped_logit_call
 from attention_claims.harness.outcomes import Undecided
-from attention_claims.harness.symbolic import sigmoid
 
 CLAIM = Claim(
     id="clipped-logit",

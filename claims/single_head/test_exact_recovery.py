@@ -20,12 +20,13 @@ import sympy
 from hypothesis import strategies as st
 
 from attention_claims import NotIdentifiable, PrecisionLost
-from attention_claims.harness import cases, definition, strategies
+from attention_claims.harness.checking.distance import ten_to
+from attention_claims.harness.checking.symbolic import symbols
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import ten_to
-from attention_claims.harness.draw import Draw
-from attention_claims.harness.models import Attention
-from attention_claims.harness.symbolic import symbols
+from attention_claims.harness.instances import cases, strategies
+from attention_claims.harness.instances.draw import Draw
+from attention_claims.harness.truth import definition
+from attention_claims.harness.truth.models import Attention
 
 CLAIM = Claim(
     id="exact-recovery",

@@ -17,7 +17,7 @@ import pytest
 
 from attention_claims import NotIdentifiable, PrecisionLost
 from attention_claims.harness.claim import Claim, Evidence, Origin, check
-from attention_claims.harness.models import Attention
+from attention_claims.harness.truth.models import Attention
 
 from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, objection
 

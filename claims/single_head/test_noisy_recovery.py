@@ -23,12 +23,12 @@ import pytest
 import sympy
 
 from attention_claims import NotIdentifiable, PrecisionLost
-from attention_claims.harness.cases import bounded_matrix
+from attention_claims.harness.checking.distance import IN_V, IN_W
+from attention_claims.harness.checking.symbolic import symbols
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import IN_V, IN_W
-from attention_claims.harness.models import Attention
-from attention_claims.harness.noise import SHAPES, Noise
-from attention_claims.harness.symbolic import symbols
+from attention_claims.harness.instances.cases import bounded_matrix
+from attention_claims.harness.truth.models import Attention
+from attention_claims.harness.truth.noise import SHAPES, Noise
 
 
 def tolerance(s):

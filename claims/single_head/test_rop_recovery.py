@@ -25,12 +25,12 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims.harness import sensing
+from attention_claims.harness.checking import sensing
+from attention_claims.harness.checking.distance import relative_error
+from attention_claims.harness.checking.rates import clopper_pearson
 from attention_claims.harness.claim import Claim, Evidence, Origin, check
-from attention_claims.harness.direct import sensing_call
-from attention_claims.harness.distance import relative_error
+from attention_claims.harness.instances.direct import sensing_call
 from attention_claims.harness.outcomes import Undecided
-from attention_claims.harness.rates import clopper_pearson
 
 from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, objection
 

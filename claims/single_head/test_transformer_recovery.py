@@ -21,11 +21,11 @@ import pytest
 import sympy
 
 from attention_claims import NotIdentifiable
-from attention_claims.harness import definition
-from attention_claims.harness.cases import on_grid
+from attention_claims.harness.checking.distance import RELATIVE, head_error, ten_to
+from attention_claims.harness.checking.symbolic import symbols
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.distance import RELATIVE, head_error, ten_to
-from attention_claims.harness.symbolic import symbols
+from attention_claims.harness.instances.cases import on_grid
+from attention_claims.harness.truth import definition
 
 CLAIM = Claim(
     id="transformer-recovery",

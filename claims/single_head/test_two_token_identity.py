@@ -19,13 +19,14 @@ import pytest
 import sympy
 from hypothesis import strategies as st
 
-from attention_claims.harness import definition, strategies
+from attention_claims.harness.checking.distance import RELATIVE, errors, ten_to
+from attention_claims.harness.checking.symbolic import column, sigmoid, symbols
 from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.direct import attention_call
-from attention_claims.harness.distance import RELATIVE, errors, ten_to
-from attention_claims.harness.draw import Draw
-from attention_claims.harness.models import Attention
-from attention_claims.harness.symbolic import column, sigmoid, symbols
+from attention_claims.harness.instances import strategies
+from attention_claims.harness.instances.direct import attention_call
+from attention_claims.harness.instances.draw import Draw
+from attention_claims.harness.truth import definition
+from attention_claims.harness.truth.models import Attention
 
 CLAIM = Claim(
     id="two-token-identity",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from attention_claims.contract import NotConverged, NotIdentifiable, Oracle, PrecisionLost
-    from attention_claims.harness.saved import load_instance
+    from attention_claims.harness.failures.saved import load_instance
     from attention_claims.layers.inspector import assert_attention_matches, inspect_attention
     from attention_claims.layers.layer import AttentionLayer
     from attention_claims.layers.recovery import recover
@@ -31,7 +31,7 @@ _HOMES = {
     "PrecisionLost": "contract",
     "assert_attention_matches": "layers.inspector",
     "inspect_attention": "layers.inspector",
-    "load_instance": "harness.saved",
+    "load_instance": "harness.failures.saved",
     "recover": "layers.recovery",
 }
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from attention_claims.contract.errors import Refusal
-from attention_claims.reporting.text import plain
+from attention_claims.results.text import plain
 
 COMMANDS = {
     "check": ("check", "run the claims against the reference, or against your implementation"),

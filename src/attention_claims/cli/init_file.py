@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from attention_claims.harness.functions import FUNCTIONS
+from attention_claims.contract.functions import FUNCTIONS
 
 FIRST = "learn_single_head"
 

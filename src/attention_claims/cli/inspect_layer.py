@@ -16,8 +16,8 @@ from attention_claims.harness.running.worker import describe
 from attention_claims.layers.callables import UNITS
 from attention_claims.layers.inspector import DEFAULT_BUDGET, inspect_attention
 from attention_claims.layers.layer import AttentionLayer
-from attention_claims.reporting.results import FORMAT, json_text, write_atomically
-from attention_claims.reporting.text import plain
+from attention_claims.results.files import FORMAT, json_text, write_atomically
+from attention_claims.results.text import plain
 
 
 def main(words: list[str]) -> int:

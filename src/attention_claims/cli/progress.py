@@ -1,30 +1,43 @@
-"""A progress bar on stderr, for work that is counted in queries."""
+"""A progress bar on stderr."""
 
-import sys
 import time
+from typing import Self
 
-WIDTH = 30
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+LOG_SECONDS = 10
 
 
 class ProgressBar:
-    """Redraws one line on a terminal. In a log it writes a line now and then."""
+    """Call it with the work done so far. In a log it writes a line now and then, with no bar."""
 
-    def __init__(self, expected: int, how: str = "about") -> None:
-        self._how = how
-        self._expected, self._is_live = expected, sys.stderr.isatty()
-        self._drawn, self._is_open = time.monotonic(), False
+    def __init__(self, expected: int, how: str = "about", unit: str = "queries") -> None:
+        self._goal = " ".join(filter(None, (how, f"{expected:,}", unit)))
+        console = Console(stderr=True)
+        self._progress = Progress(
+            BarColumn(),
+            TextColumn("{task.description}", markup=False),
+            TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not console.is_interactive,
+        )
+        self._task = self._progress.add_task("", total=expected)
+        self._logged = time.monotonic()
 
-    def __call__(self, queries: int) -> None:
-        if time.monotonic() - self._drawn < (0.1 if self._is_live else 10):
-            return
-        self._drawn, self._is_open = time.monotonic(), self._is_live
-        bar = "#" * min(WIDTH, WIDTH * queries // self._expected)
-        line = f"[{bar:<{WIDTH}}] {queries:,} of {self._how} {self._expected:,} queries"
-        print(line, end="\r" if self._is_live else "\n", file=sys.stderr, flush=True)
+    def __call__(self, done: int) -> None:
+        line = f"{done:,} of {self._goal}"
+        self._progress.update(self._task, completed=done, description=line)
+        if self._progress.disable and time.monotonic() - self._logged >= LOG_SECONDS:
+            self._logged = time.monotonic()
+            self._progress.console.out(line, highlight=False)
 
-    def __enter__(self) -> "ProgressBar":
+    def __enter__(self) -> Self:
+        self._progress.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._is_open:
-            print("\x1b[K", end="", file=sys.stderr, flush=True)
+        if not self._progress.disable:
+            self._progress.stop()

@@ -18,7 +18,7 @@ from attention_claims.contract import Array
 from attention_claims.layers.heads import head_errors, last_token_function, query_counts, true_heads
 from attention_claims.layers.layer import AttentionLayer, recipe_of
 from attention_claims.layers.recovery import DEFAULT_BUDGET, recover
-from attention_claims.reporting.results import FORMAT, write_atomically
+from attention_claims.results.files import FORMAT, write_atomically
 
 ACCURACY = 1e-6
 CORNER = 64

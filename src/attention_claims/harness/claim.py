@@ -8,7 +8,7 @@ from enum import StrEnum
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from attention_claims.harness.functions import FUNCTIONS
+from attention_claims.contract.functions import FUNCTIONS
 
 Test = TypeVar("Test", bound=Callable[..., None])
 

@@ -1,6 +1,6 @@
 """How a check ends early. Each exception carries its verdict and its reason."""
 
-from attention_claims.reporting.verdicts import Verdict
+from attention_claims.results.verdicts import Verdict
 
 
 class Outcome(Exception):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from attention_claims.contract import Array, Head, NotIdentifiable
-from attention_claims.harness.distance import assignment, head_error, relative_error
+from attention_claims.harness.checking.distance import assignment, head_error, relative_error
 from attention_claims.layers.forward import Recipe
 
 

@@ -1,1 +1,1 @@
-"""Everything made from results. It reads them as JSON, and knows nothing else of the harness."""
+"""Results for people: the terminal, Markdown and figures. No judge reads from here."""

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from attention_claims.reporting.figures import FIGURES, Data, NoData, render
 from attention_claims.reporting.report import report
-from attention_claims.reporting.results import Json, ResultsError, read_results, write_atomically
-from attention_claims.reporting.text import markdown, plain
+from attention_claims.results.files import Json, ResultsError, read_results, write_atomically
+from attention_claims.results.text import markdown, plain
 
 FIGURE_FOLDER = "docs/figures"
 

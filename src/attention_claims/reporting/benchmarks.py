@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from statistics import linear_regression
 
-from attention_claims.reporting.numbers import figure, strain
-from attention_claims.reporting.results import Json
+from attention_claims.results.files import Json
+from attention_claims.results.numbers import figure, strain
 
 Row = dict[str, str]
 

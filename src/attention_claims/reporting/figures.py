@@ -9,8 +9,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from attention_claims.reporting.benchmarks import sweeps, tables
-from attention_claims.reporting.numbers import Stored, decimal, figure
-from attention_claims.reporting.results import Json
+from attention_claims.results.files import Json
+from attention_claims.results.numbers import Stored, decimal, figure
 
 # From Okabe and Ito's palette, which readers with any colour vision can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")

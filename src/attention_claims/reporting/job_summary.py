@@ -2,10 +2,10 @@
 
 from dataclasses import asdict
 
-from attention_claims.reporting.baseline import Change
-from attention_claims.reporting.results import Json
 from attention_claims.reporting.summary import headline, notes, shown_verdict, tally, totals
-from attention_claims.reporting.text import markdown, markdown_table
+from attention_claims.results.files import Json
+from attention_claims.results.gate import Change
+from attention_claims.results.text import markdown, markdown_table
 
 
 def job_summary(results: Json, changes: list[Change] | None) -> str:

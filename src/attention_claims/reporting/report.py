@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from attention_claims.reporting import benchmarks
-from attention_claims.reporting.numbers import cell, comparison, strain
-from attention_claims.reporting.results import Json
 from attention_claims.reporting.summary import headline
-from attention_claims.reporting.text import markdown, markdown_table
-from attention_claims.reporting.verdicts import FAILING, PROOFS, TESTS, Verdict, worst
+from attention_claims.results.files import Json
+from attention_claims.results.numbers import cell, comparison, strain
+from attention_claims.results.text import markdown, markdown_table
+from attention_claims.results.verdicts import FAILING, PROOFS, TESTS, Verdict, worst
 
 Lines = Iterator[str]
 

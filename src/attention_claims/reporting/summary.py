@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from attention_claims.reporting.baseline import Change
-from attention_claims.reporting.numbers import cell, comparison
-from attention_claims.reporting.verdicts import FAILING, PROOFS, TESTS, Verdict
+from attention_claims.results.gate import Change
+from attention_claims.results.numbers import cell, comparison
+from attention_claims.results.verdicts import FAILING, PROOFS, TESTS, Verdict
 
 WIDTH = 100
 CHANGES_SHOWN = 3

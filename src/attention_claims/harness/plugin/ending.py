@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from attention_claims.harness.plugin.options import Options
-from attention_claims.reporting.baseline import Change, compare
 from attention_claims.reporting.job_summary import job_summary
-from attention_claims.reporting.results import Json, json_text, write_atomically
 from attention_claims.reporting.summary import Line, change_lines, summary
-from attention_claims.reporting.verdicts import FAILING, Verdict
+from attention_claims.results.files import Json, json_text, write_atomically
+from attention_claims.results.gate import Change, compare
+from attention_claims.results.verdicts import FAILING, Verdict
 
 
 @dataclass

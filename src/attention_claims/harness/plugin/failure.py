@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from attention_claims.harness.describe import describe, show
-from attention_claims.harness.diagnose import diagnose
-from attention_claims.harness.judge import Judge, best_run
+from attention_claims.harness.checking.judge import Judge, best_run
+from attention_claims.harness.failures.describe import describe, show
+from attention_claims.harness.failures.diagnose import diagnose
+from attention_claims.harness.failures.saved import save_instance
+from attention_claims.harness.failures.shrink import shrink
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.plugin.trial import Trial
-from attention_claims.harness.saved import save_instance
-from attention_claims.harness.shrink import shrink
-from attention_claims.reporting.text import plain
+from attention_claims.results.text import plain
 
 INSTALLED_INI = "installed.ini"
 """The ini file with which `attention-claims check` starts pytest."""

@@ -7,13 +7,13 @@ from typing import Any
 
 import pytest
 
-from attention_claims.harness.draw import Draw, derived_seed
-from attention_claims.harness.expect import Expect
-from attention_claims.harness.judge import Judge
+from attention_claims.harness.checking.expect import Expect
+from attention_claims.harness.checking.judge import Judge
+from attention_claims.harness.checking.search import Search
+from attention_claims.harness.instances.draw import Draw, derived_seed
 from attention_claims.harness.plugin.options import PROFILES
 from attention_claims.harness.plugin.trial import TRIAL, Trial
 from attention_claims.harness.running.loading import REFERENCE
-from attention_claims.harness.search import Search
 
 __all__ = ["draw", "effort", "expect", "impl", "reference", "search", "settings"]
 

@@ -10,9 +10,9 @@ import pytest
 from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean
 from attention_claims.harness.running.program import Program
-from attention_claims.reporting.baseline import read_baseline
-from attention_claims.reporting.results import Json, ResultsError
-from attention_claims.reporting.text import plain
+from attention_claims.results.files import Json, ResultsError
+from attention_claims.results.gate import read_baseline
+from attention_claims.results.text import plain
 
 PROFILES = ("quick", "default", "thorough")
 AUDIT_SECONDS = 60.0

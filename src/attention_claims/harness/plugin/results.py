@@ -8,9 +8,9 @@ from typing import Any
 from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.plugin.options import Options
 from attention_claims.harness.running.program import Program
-from attention_claims.reporting.numbers import strain
-from attention_claims.reporting.results import FORMAT
-from attention_claims.reporting.verdicts import FAILING, Verdict, worst
+from attention_claims.results.files import FORMAT
+from attention_claims.results.numbers import strain
+from attention_claims.results.verdicts import FAILING, Verdict, worst
 
 Record = dict[str, Any]
 

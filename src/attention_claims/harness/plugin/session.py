@@ -19,9 +19,9 @@ from attention_claims.harness.plugin.options import Options, start_program
 from attention_claims.harness.plugin.results import Record, run_results
 from attention_claims.harness.plugin.trial import TRIAL, Trial
 from attention_claims.harness.running.program import TimedOut
-from attention_claims.reporting.baseline import is_known_failure
-from attention_claims.reporting.text import plain
-from attention_claims.reporting.verdicts import FAILING
+from attention_claims.results.gate import is_known_failure
+from attention_claims.results.text import plain
+from attention_claims.results.verdicts import FAILING
 
 SHRUNK_FAILURES = 2
 """Shrinking takes time, and a claim's later failures mostly have the same cause."""

@@ -6,14 +6,14 @@ from typing import Any
 import pytest
 
 from attention_claims.harness.catalogue import Entry
+from attention_claims.harness.checking.expect import Expect
+from attention_claims.harness.checking.judge import Judge
 from attention_claims.harness.claim import Check
-from attention_claims.harness.expect import Expect
-from attention_claims.harness.judge import Judge
 from attention_claims.harness.outcomes import Errored, NotApplicable, Outcome, Unimplemented
 from attention_claims.harness.plugin.options import Options
 from attention_claims.harness.running.program import Program
-from attention_claims.reporting.text import plain
-from attention_claims.reporting.verdicts import Verdict
+from attention_claims.results.text import plain
+from attention_claims.results.verdicts import Verdict
 
 MAX_REASON = 500
 

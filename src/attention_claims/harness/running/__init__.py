@@ -1,1 +1,1 @@
-"""Running an implementation, in a process of its own, and checking the form of its results."""
+"""Running an implementation in a process of its own, and the protocol that it speaks."""

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from attention_claims.contract import Oracle
+from attention_claims.contract.functions import FUNCTIONS
 from attention_claims.contract.numbers import precision
-from attention_claims.harness.functions import FUNCTIONS
 
 REFERENCE = "attention_claims.reference"
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from attention_claims.contract.errors import REFUSALS
-from attention_claims.harness.functions import FUNCTIONS
-from attention_claims.harness.instance import Instance
-from attention_claims.harness.limits import LimitedOracle, LimitExceeded
+from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.harness.instances.instance import Instance
+from attention_claims.harness.instances.limits import LimitedOracle, LimitExceeded
 from attention_claims.harness.outcomes import Errored, Violated
 from attention_claims.harness.running.child import Child
 from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean

@@ -6,7 +6,7 @@ import pickle
 from typing import IO, Any, Protocol
 
 from attention_claims.contract.numbers import precision
-from attention_claims.harness.encoding import decode, encode
+from attention_claims.harness.running.encoding import decode, encode
 
 MAX_LINE_BYTES = 64 * 2**20
 

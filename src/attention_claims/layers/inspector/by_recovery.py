@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from attention_claims.contract import NotConverged
 from attention_claims.contract.errors import Refusal
-from attention_claims.harness.distance import relative_error
+from attention_claims.harness.checking.distance import relative_error
 from attention_claims.layers.forward import Recipe
 from attention_claims.layers.heads import free_parameters, true_heads
 from attention_claims.layers.inspector.findings import Finding

@@ -1,0 +1,64 @@
+"""One finished call: its result, or the reason that there is none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from attention_claims.contract import Array, Real
+from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.harness.checking import distance
+from attention_claims.harness.checking.parsing import Malformed, parse
+from attention_claims.harness.instances.instance import Instance
+from attention_claims.harness.outcomes import Outcome
+from attention_claims.harness.running.program import Program, Raised, Refused
+
+Bounds = Mapping[str, Real]
+"""The most that each of `distance.errors` may be."""
+
+
+@dataclass
+class Run:
+    """Asking for `result` or `errors` of a failed run raises its failure, ending the check."""
+
+    instance: Instance
+    failure: Outcome | None = None
+    queries: int = 0
+    longest: int = 0
+    transcript: list[tuple[Array, Array]] = field(default_factory=list)
+    _result: Any = None
+
+    @classmethod
+    def of(cls, program: Program, instance: Instance, keep_transcript: bool = False) -> "Run":
+        """Make the call. A breach of the limits, a time-out or a dead process is raised at once."""
+        run, oracle = cls(instance), None
+        if FUNCTIONS[instance.function].is_learner:
+            oracle = instance.oracle(run.transcript if keep_transcript else None)
+        try:
+            run._result = parse(instance, program.call(instance, oracle))
+        except (Refused, Raised, Malformed) as failure:
+            run.failure = failure
+        if oracle is not None:
+            run.queries, run.longest = oracle.queries, oracle.longest
+        return run
+
+    @property
+    def result(self) -> Any:
+        if self.failure:
+            raise self.failure
+        return self._result
+
+    @cached_property
+    def errors(self) -> dict[str, Real]:
+        return distance.errors(self.instance, self.result)
+
+    @property
+    def error(self) -> Real:
+        return self.errors[distance.RELATIVE]
+
+    @property
+    def refusal(self) -> str | None:
+        return self.failure.name if isinstance(self.failure, Refused) else None
+
+    def meets(self, bounds: Bounds) -> bool:
+        return not self.failure and all(self.errors[name] <= bounds[name] for name in bounds)

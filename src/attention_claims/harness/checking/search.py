@@ -1,0 +1,64 @@
+"""The `search` fixture: Hypothesis looks for a counterexample, from the run's seed."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import hypothesis
+from hypothesis.strategies import SearchStrategy
+
+from attention_claims.harness.checking.expect import Expect
+from attention_claims.harness.outcomes import Errored, Outcome
+
+SHRINK_SECONDS = 3
+"""A failing implementation may be slow, and a smaller counterexample is only a convenience."""
+
+
+class _Enough(BaseException):
+    """Stops Hypothesis, which would treat any ordinary exception as another failure."""
+
+
+class Search:
+    """Use as a decorator: `@search(strategy)` runs the property below it at once."""
+
+    def __init__(self, expect: Expect, seed: int, examples: int) -> None:
+        self._expect, self._seed, self._examples = expect, seed, examples
+
+    def __call__(self, strategy: SearchStrategy[Any]) -> Callable[[Callable[[Any], None]], None]:
+        return lambda holds: self._run(strategy, holds)
+
+    def _run(self, strategy: SearchStrategy[Any], holds: Callable[[Any], None]) -> None:
+        failures: list[tuple[float, Any]] = []
+
+        @hypothesis.seed(self._seed)
+        @hypothesis.settings(
+            max_examples=self._examples,
+            database=None,
+            deadline=None,
+            derandomize=False,
+            phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+            report_multiple_bugs=False,
+            suppress_health_check=list(hypothesis.HealthCheck),
+            verbosity=hypothesis.Verbosity.quiet,
+        )
+        @hypothesis.given(strategy)
+        def attempt(example: Any) -> None:
+            if failures and time.monotonic() > failures[0][0] + SHRINK_SECONDS:
+                raise _Enough
+            try:
+                holds(example)
+            except Outcome:
+                failures.append((time.monotonic(), example))
+                raise
+
+        before = self._expect.comparisons
+        with self._expect.unrecorded():
+            with suppress(Outcome, _Enough, hypothesis.errors.Flaky):
+                attempt()
+            if failures:
+                holds(failures[-1][1])  # once more, so that the report is about this example
+        if self._expect.comparisons == before:
+            raise Errored("the search compared nothing")
+        with self._expect.about("it did not fail when repeated: is state kept between calls?"):
+            self._expect.equal("counterexamples found", min(len(failures), 1), 0)

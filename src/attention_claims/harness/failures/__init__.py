@@ -1,0 +1,1 @@
+"""Explaining a failure: its diagnosis, a smaller instance, and a file to replay."""

@@ -1,0 +1,1 @@
+"""Problems for an implementation: drawing them, their limits, and the edge cases."""

@@ -1,0 +1,64 @@
+"""The oracle that the harness hands out: it enforces a theorem's limits itself."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from attention_claims.contract import Array, Oracle, Real
+from attention_claims.harness.truth.models import BatchFunction
+
+NORM_ROOM = 1e-12
+"""A token of norm exactly 1 is allowed, and computing it in float64 may overshoot by rounding."""
+
+
+class LimitExceeded(Exception):
+    """A query that the theorem does not allow. It is not answered."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    queries: float = math.inf
+    length: float = math.inf
+    token_norm: float = math.inf
+
+
+class LimitedOracle(Oracle):
+    """Refuses queries past its limits, and remembers that even if the learner does not say so."""
+
+    def __init__(
+        self,
+        fn: BatchFunction,
+        d: int,
+        limits: Limits,
+        *,
+        digits: int | None = None,
+        tolerance: Real = 0,
+    ) -> None:
+        super().__init__(fn, d, digits=digits, tolerance=tolerance)
+        self.limits = limits
+        self.longest = 0
+        self.breach: str | None = None
+
+    def _admit(self, batch: Array) -> Array:
+        if breach := self._breach_in(batch):
+            self.breach = self.breach or breach
+            raise LimitExceeded(breach)
+        self.longest = max(self.longest, batch.shape[1])
+        return batch  # the true models take float64 tokens as exact, at any precision
+
+    def _breach_in(self, batch: Array) -> str | None:
+        count, length, limits = self.queries + len(batch), batch.shape[1], self.limits
+        if count > limits.queries:
+            return f"queries: asked for {count:,}, but at most {limits.queries:,} are allowed"
+        if length > limits.length:
+            return (
+                f"query length: asked for {length} tokens, but at most {limits.length} are allowed"
+            )
+        if limits.token_norm < math.inf:
+            norm = np.hypot.reduce(abs(batch.astype(np.float64)), axis=2).max()
+            if not norm <= limits.token_norm * (1 + NORM_ROOM):
+                return (
+                    f"token norm: asked for {norm:.13g}, but at most {limits.token_norm} is allowed"
+                )
+        return None

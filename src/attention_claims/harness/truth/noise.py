@@ -1,0 +1,56 @@
+"""Ways to spend a tolerance τ. Each depends on the query alone, so a repeat gets the same noise."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from attention_claims.contract import Array, Real
+from attention_claims.contract.numbers import as_mpf
+from attention_claims.harness.truth.models import BatchFunction
+
+Shape = Callable[[Array, Array, BatchFunction], Array]
+"""From the queries, the true answers in units of τ, and the model, to the noise in units of τ."""
+
+
+def _random(X: Array, y: Array, model: BatchFunction) -> Array:
+    # Adding 0.0 makes −0.0 and 0.0 one query.
+    digests = (hashlib.sha256(query.tobytes()).digest() for query in X.astype(np.float64) + 0.0)
+    return np.array([int.from_bytes(digest[:6]) / 2**47 - 1 for digest in digests])
+
+
+def _to_grid(X: Array, y: Array, model: BatchFunction) -> Array:
+    return np.asarray(1 - (y + 1) % 2)  # rounds the answer to a multiple of 2τ
+
+
+def _aligned(X: Array, y: Array, model: BatchFunction) -> Array:
+    """Shrink the values and push attention to the first token: every score reads too high."""
+    first, last = model(X[:, :1]), model(X[:, -1:])
+    return np.where(-first > 0 if X.shape[1] == 1 else first - last > 0, 1.0, -1.0)
+
+
+SHAPES: dict[str, Shape] = {
+    "random": _random,
+    "all-high": lambda X, y, model: np.ones(len(X)),
+    "all-low": lambda X, y, model: -np.ones(len(X)),
+    "grid": _to_grid,
+    "push-up": _aligned,
+    "push-down": lambda X, y, model: -_aligned(X, y, model),
+}
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Noise of size at most `tolerance`, in one of the `SHAPES`."""
+
+    shape: str
+    tolerance: Real
+
+    def added_to(self, model: BatchFunction) -> BatchFunction:
+        def noisy(X: Array) -> Array:
+            y = model(X)
+            units = SHAPES[self.shape](X, y / self.tolerance, model)
+            return np.asarray(y + (as_mpf(units) if y.dtype == object else units) * self.tolerance)
+
+        return noisy

@@ -1,0 +1,1 @@
+"""What a run found: typed records, their JSON, and the gate that compares two runs."""

@@ -1,0 +1,140 @@
+"""The reference as a library. The claims judge its mathematics."""
+
+import re
+from contextlib import suppress
+
+import mpmath
+import numpy as np
+import pytest
+
+from attention_claims import NotConverged, NotIdentifiable, Oracle, PrecisionLost, reference
+from attention_claims.harness.checking.distance import RELATIVE, errors, head_error
+from attention_claims.harness.instances.draw import Draw
+from attention_claims.harness.truth.models import Transformer
+from attention_claims.reference import nuclear_norm, probes
+
+
+def oracle_for(model, **options):
+    return Oracle(lambda X: [reference.attention(x, model.heads) for x in X], model.d, **options)
+
+
+@pytest.mark.parametrize("global_digits", [5, 200])
+def test_the_callers_precision_is_irrelevant_and_kept(global_digits):
+    model = Draw(0).head(3).filled_to(60)
+    with mpmath.workdps(global_digits):
+        W, v = reference.learn_single_head(oracle_for(model, digits=60))
+        assert mpmath.mp.dps == global_digits
+    assert {type(x) for x in (*W.flat, *v)} == {mpmath.mpf}
+    with mpmath.workdps(80):
+        assert head_error((W, v), model.heads[0]) < 1e-57
+
+
+def test_probes_go_out_in_bounded_batches(monkeypatch):
+    monkeypatch.setattr(probes, "BATCH_NUMBERS", 1000)
+    model, sizes = Draw(0).head(10, rank=1), []
+    oracle = Oracle(lambda X: sizes.append(X.size) or model.function()(X), 10)
+    found = reference.learn_low_rank(oracle, max_rank=1, norm_bound=2, measurements=99, rng=0)
+    assert sizes == [100, 1000, 980]
+    assert head_error(found, model.heads[0]) < 1e-8
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"d": 4}, "width 3"),
+        ({"norm_bound": 0}, "norm_bound must be positive"),
+        ({"norm_bound": np.nan}, "norm_bound contains NaN"),
+        ({"max_rank": -1}, "max_rank must be a whole number"),
+        ({"measurements": 10**9}, "measurements must be a whole number from 1 to 16,384"),
+    ],
+)
+def test_bad_arguments_cost_no_query(options, cause):
+    oracle = oracle_for(Draw(0).head(3))
+    with pytest.raises(ValueError, match=cause):
+        reference.learn_low_rank(oracle, **{"max_rank": 1} | options)
+    assert oracle.queries == 0
+
+
+def test_the_default_number_of_measurements_is_8rd():
+    model = Draw(0).head(20, rank=2)
+    oracle = Oracle(model.function(), 20)
+    found = reference.learn_low_rank(oracle, max_rank=2, norm_bound=2, rng=0)
+    assert (oracle.queries, head_error(found, model.heads[0]) < 1e-8) == (20 + 320, True)
+
+
+def test_a_bare_function_or_a_huge_width_is_refused():
+    with pytest.raises(TypeError, match="wrap your function"):
+        reference.learn_single_head(len)
+    with pytest.raises(ValueError, match="the limit is 4,096"):
+        reference.learn_single_head(Oracle(len, 10_000))
+
+
+def test_attention_names_what_is_wrong():
+    with pytest.raises(ValueError, match=r"list of \(W, v\) pairs"):
+        reference.attention(np.ones((2, 3)), (np.eye(3), np.ones(3)))
+    with pytest.raises(ValueError, match="X must have shape"):
+        reference.attention(np.ones((0, 3)), [])
+    with pytest.raises(PrecisionLost, match="overflow"):
+        reference.attention([[1e200], [1e200]], [([[1.0]], [1.0])])
+
+
+@pytest.mark.parametrize("scale", [1e-150, 1, 1e150])
+def test_the_solver_takes_any_scale_and_repeated_or_empty_rows(scale):
+    draw = Draw(0)
+    W, (a, b) = draw.matrix(8, rank=1), draw.normal(2, 60, 8)
+    a, b = np.vstack([a, a[:5], 0 * a[:1]]) * scale, np.vstack([b, b[:6]])
+    found = reference.min_nuclear_norm(a, b, np.einsum("ki,ij,kj->k", a, W, b))
+    assert abs(found - W).max() < 1e-8
+
+
+def test_the_solver_refuses_by_name(monkeypatch):
+    a, b = Draw(0).normal(2, 20, 3)
+    with pytest.raises(NotIdentifiable, match="contradict"):
+        reference.min_nuclear_norm(a, b, np.ones(20))
+    with pytest.raises(ValueError, match="shapes"):
+        reference.min_nuclear_norm(a, b, np.ones(19))
+    monkeypatch.setattr(nuclear_norm, "MAX_ITERATIONS", 2)
+    with pytest.raises(NotConverged):
+        reference.min_nuclear_norm(a[:5], b[:5], np.ones(5))
+
+
+def test_too_few_digits_says_how_many_would_do():
+    model = Draw(0).heads(2, 5)
+    with pytest.raises(PrecisionLost, match=r"about 20 digits.* need about (\d+)") as refusal:
+        reference.learn_multi_head(oracle_for(model, digits=20), max_heads=5, rng=0)
+    digits = int(re.search(r"need about (\d+)", str(refusal.value))[1])
+    oracle = oracle_for(model, digits=digits)
+    assert len(reference.learn_multi_head(oracle, max_heads=5, norm_bound=2, rng=0)) == 5
+
+
+@pytest.mark.parametrize("digits", [None, 18, 24, 32])
+@pytest.mark.parametrize("learner", ["learn_multi_head", "learn_multi_head_stable"])
+def test_at_the_edge_of_the_precision_heads_are_right_or_refused(learner, digits):
+    returned = 0
+    for seed in range(36):
+        draw = Draw("edge", seed)
+        d, heads, spare = 1 + seed % 3, 1 + seed // 3 % 6, seed // 18
+        instance = draw.instance(
+            learner, draw.heads(d, heads), digits=digits, max_heads=heads + spare
+        )
+        with suppress(PrecisionLost):
+            found = getattr(reference, learner)(instance.oracle(), **instance.arguments, rng=seed)
+            assert errors(instance, found)[RELATIVE] < 1e-3
+            returned += 1
+    assert returned
+
+
+def test_near_parallel_units_are_right_or_refused():
+    returned = 0
+    for seed in range(60):
+        draw = Draw("units", seed)
+        model = draw.transformer(3, 1, 4)
+        model.A[0, :, 1] = model.A[0, :, 0] + 0.02 * draw.normal(3)
+        instance = draw.instance("learn_multi_head_transformer", model, max_heads=1, max_units=4)
+        with suppress(PrecisionLost, NotConverged):
+            found = reference.learn_multi_head_transformer(
+                instance.oracle(), **instance.arguments, rng=seed
+            )
+            assert errors(instance, Transformer(*found))[RELATIVE] < 1e-5
+            returned += 1
+    assert returned > 40

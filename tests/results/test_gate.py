@@ -1,0 +1,129 @@
+"""The gate: it fails on what got worse, and on nothing else."""
+
+import copy
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from attention_claims.results.files import ResultsError
+from attention_claims.results.gate import compare, read_baseline
+from tests.conftest import CHECKOUT
+
+COMMITTED = CHECKOUT / ".ci" / "baseline.json"
+ONE = ("--claims-id=exact-recovery", "--claims-profile=quick")
+RIGHT = "from attention_claims.reference import learn_single_head"
+WRONG = f"""
+{RIGHT} as learn
+def learn_single_head(oracle):
+    W, v = learn(oracle)
+    return (W if oracle.d != 17 else W.T), v
+"""
+
+
+@pytest.fixture
+def baseline():
+    return json.loads(COMMITTED.read_text())
+
+
+def scaled(results, claim_id, name, factor):
+    changed = copy.deepcopy(results)
+    (claim,) = (claim for claim in changed["claims"] if claim["id"] == claim_id)
+    for observation in (o for check in claim["checks"] for o in check["observations"]):
+        if observation["name"] == name and not isinstance(observation["value"], str):
+            observation["value"] *= factor
+    return changed
+
+
+@pytest.mark.parametrize(
+    ("claim", "name", "factor", "kinds"),
+    [
+        ("exact-recovery", "queries", 1.03, {"WORSE"}),
+        ("exact-recovery", "queries", 0.9, {"better"}),
+        ("transformer-recovery", "queries", 1, set()),
+        ("label-recovery", "queries", 1.4, set()),
+        ("label-recovery", "queries", 1.6, {"WORSE"}),
+        ("exact-recovery", "relative error", 50, set()),
+        ("exact-recovery", "relative error", 1e4, {"WORSE"}),
+    ],
+)
+def test_figures(baseline, claim, name, factor, kinds):
+    changes = compare(baseline, scaled(baseline, claim, name, factor), left_out=())
+    assert {change.kind for change in changes} == kinds
+
+
+def test_a_missing_or_partial_claim_is_worse_unless_it_was_not_selected(baseline):
+    now = copy.deepcopy(baseline)
+    gone = now["claims"].pop()["id"]
+    assert [(c.kind, c.now) for c in compare(baseline, now, ())] == [("WORSE", "missing")]
+    now["claims"][0]["incomplete"] = True
+    assert [c.kind for c in compare(baseline, now, {gone})] == ["WORSE", "left out"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "error", "kinds"),
+    [
+        ("violated", 2e-7, {"known"}),
+        ("violated", 1.0, {"known", "WORSE"}),
+        ("error", 1e-7, {"WORSE"}),
+        ("not-applicable", 1e-7, {"WORSE"}),
+        ("holds", 1e-15, {"better"}),
+    ],
+)
+def test_a_known_failure_may_not_get_worse_or_be_switched_off(verdict, error, kinds):
+    def run(verdict, error):
+        observation = {"name": "error", "value": error, "bound": 1e-9, "digits": 0}
+        check = {"name": "c", "subject": "implementation", "verdict": verdict}
+        check["observations"] = [observation | {"passed": verdict == "holds"}]
+        claim = {"id": "x", "verdict": verdict, "incomplete": False, "checks": [check]}
+        return {"audit": True, "claims": [claim]}
+
+    assert {c.kind for c in compare(run("violated", 1e-7), run(verdict, error), ())} == kinds
+
+
+def test_known_failures_pass_and_new_ones_fail(audit, tmp_path):
+    def gate(source, *words):
+        return audit(*ONE, "--claims-baseline=my baseline.json", *words, source=source)
+
+    def keep():
+        (tmp_path / "results.json").replace(tmp_path / "my baseline.json")
+
+    assert audit(*ONE, source=WRONG).status == 1
+    keep()
+    known = gate(WRONG, "--junitxml=junit.xml", "--claims-markdown=summary.md")
+    assert (known.status, known.verdicts) == (0, {"exact-recovery": "violated"})
+    assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("failures") == "0"
+    assert "1 known failures" in (tmp_path / "summary.md").read_text()
+    assert gate(WRONG.replace("!= 17", "not in (5, 17)")).status == 1
+    assert gate("attention = len").status == 1
+    assert audit(*ONE, "--claims-baseline=my baseline.json").status == 4  # no implementation named
+
+    mended = gate(f"{RIGHT}\nARBITRARY_PRECISION = True")
+    assert (mended.status, "violated -> holds" in mended.output) == (0, True)
+    keep()
+    coarser = gate(RIGHT)
+    assert (coarser.status, "holds -> not-applicable" in coarser.output) == (1, True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_a_baseline_as_windows_saves_it(tmp_path, baseline, encoding):
+    text = "\n" + COMMITTED.read_text() + "\n\n"
+    (path := tmp_path / "b.json").write_text(text, encoding=encoding, newline="\r\n")
+    assert read_baseline(path, 0, "default", {}) == baseline
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"seed": 3}, "seed 3, but this run has 0"),
+        ({"profile": "quick"}, "profile quick"),
+        ({"incomplete": True}, "incomplete"),
+        ({"format": 2}, "format 2.*upgrade"),
+        ({"claims": [{"id": "x", "verdict": "fine"}]}, r"claims\[0\].verdict is 'fine'"),
+        ({}, "exact-recovery's d 6, but this run has 7"),
+    ],
+)
+def test_a_baseline_that_cannot_be_compared_is_refused(tmp_path, baseline, change, cause):
+    (path := tmp_path / "b.json").write_text(json.dumps(baseline | change))
+    with pytest.raises(ResultsError, match=f"b.json.*{cause}"):
+        read_baseline(path, 0, "default", {"exact-recovery": {"d": 7}})
