@@ -4,8 +4,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from attention_claims import NotConverged, reference
-from attention_claims.reference.beyond import optimal_low_rank, saturation
+from attention_claims import NotConverged, NotIdentifiable, reference
+from attention_claims.reference.beyond import optimal_low_rank
 
 from . import fault
 
@@ -68,5 +68,5 @@ def guesses_instead_of_refusing(oracle, d, **given):
     """Returns what it has when every attempt has failed."""
     try:
         return reference.learn_multi_head_by_saturation(oracle, **given)
-    except saturation.NotIdentifiable:
+    except NotIdentifiable:
         return [(np.zeros((d, d)), oracle(np.eye(d)[:, None]))]

@@ -1,5 +1,7 @@
 """Step 6: believe a model only if it predicts fresh queries."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from attention_claims.contract import Array, Head
@@ -34,12 +36,10 @@ def verify(probe: Probe, heads: list[Head], rng: np.random.Generator) -> None:
     allowed = (
         min(explained, ACCURACY * weakest) + explained / 3 + 1000 * EPS * (sum(sizes) + probe.size)
     )
-    for scale in token_scales(heads):
-        for length in LENGTHS:
-            X = rng.standard_normal((6, length, probe.d)) * scale
-            misfit = abs(probe.ask(X) - probe.constant - outputs(heads, X)).max()
-            if not misfit <= allowed * scale + 100 * EPS * abs(probe.constant):
-                raise Retry(f"the model disagreed with fresh queries of {length} tokens")
+    for X, scale in fresh_queries(heads, probe.d, 6, rng):
+        misfit = abs(probe.ask(X) - probe.constant - outputs(heads, X)).max()
+        if not misfit <= allowed * scale + 100 * EPS * abs(probe.constant):
+            raise Retry(f"the model disagreed with fresh queries of {X.shape[1]} tokens")
 
 
 def _error_in_w(probe: Probe, heads: list[Head], h: int, rng: np.random.Generator) -> float:
@@ -69,12 +69,18 @@ def _error_in_v(probe: Probe, heads: list[Head], h: int, rng: np.random.Generato
     return float(np.linalg.norm(misfits[0] - misfits[1]) / np.linalg.norm(U @ v))
 
 
-def token_scales(heads: list[Head]) -> list[float]:
-    """For each order of magnitude among the heads, tokens whose scores are a few units."""
-    norms = {
-        np.round(np.log10(np.linalg.norm(W[:, : len(W)]))) for W, _ in heads if W[:, : len(W)].any()
-    }
-    return [float(np.sqrt(2 / 10**exponent)) for exponent in sorted(norms)] or [1.0]
+def fresh_queries(
+    heads: list[Head], d: int, count: int, rng: np.random.Generator
+) -> Iterator[tuple[Array, float]]:
+    """Gaussian batches of several lengths, each with the scale of its tokens.
+
+    There is one scale for each order of magnitude among the heads, at which its scores are a few
+    units.
+    """
+    norms = {np.round(np.log10(np.linalg.norm(W[:, :d]))) for W, _ in heads if W[:, :d].any()}
+    for scale in [float(np.sqrt(2 / 10**exponent)) for exponent in sorted(norms)] or [1.0]:
+        for length in LENGTHS:
+            yield rng.standard_normal((count, length, d)) * scale, scale
 
 
 def attention_weights(W: Array, X: Array) -> Array:

@@ -16,11 +16,14 @@ from attention_claims.contract import (
 )
 from attention_claims.contract.numbers import real_array, whole_number
 from attention_claims.layers.callables import BlackBox
-from attention_claims.layers.value_matrices import read_value_matrices
-from attention_claims.reference.arithmetic import MAX_WIDTH
-from attention_claims.reference.beyond.saturation import checked_rank, find_heads
-from attention_claims.reference.beyond.saturation.probe import Probe
-from attention_claims.reference.beyond.saturation.verify import LENGTHS, outputs, token_scales
+from attention_claims.layers.recovery.value_matrices import read_value_matrices
+from attention_claims.reference.beyond.saturation import (
+    MAX_WIDTH,
+    checked_rank,
+    find_heads,
+    fresh_queries,
+    outputs,
+)
 
 DEFAULT_BUDGET = 20_000_000
 
@@ -94,21 +97,18 @@ def recover(
     (offset,) = ask(np.zeros((1, 1, d)))
     readout = rng.standard_normal(np.shape(offset))
     mixed = Oracle(lambda X: ask(X) @ readout if readout.ndim else ask(X), d)
-    probe = Probe(mixed, rng, may_have_biases=True)
-    heads = find_heads(probe, rank, rng)
+    heads = find_heads(mixed, rank, rng, may_have_biases=True)
     if readout.ndim:
-        matrices = read_value_matrices(probe, lambda X: ask(X) - offset, [W for W, _ in heads], rng)
+        matrices = read_value_matrices(lambda X: ask(X) - offset, d, [W for W, _ in heads], rng)
         heads = [(W, M) for (W, _), M in zip(heads, matrices, strict=True)]
 
-    fresh = [
-        rng.standard_normal((4, N, d)) * scale for scale in token_scales(heads) for N in LENGTHS
-    ]
+    fresh = [X for X, _ in fresh_queries(heads, d, 4, rng)]
     answers = [ask(X) - offset for X in fresh]
     misfits = [y - outputs(heads, X) for X, y in zip(fresh, answers, strict=True)]
     residual = float(np.linalg.norm(misfits) / (np.linalg.norm(answers) or 1))
     if not residual <= WORST_RESIDUAL:
         raise NotConverged(f"the recovered layer is off by {residual:.0e} on fresh queries")
-    biases = [W[:, d] if probe.width > d else np.zeros(d) for W, _ in heads]
+    biases = [W[:, d] if W.shape[1] > d else np.zeros(d) for W, _ in heads]
     return Recovery([(W[:, :d], v) for W, v in heads], biases, offset, ask.box.queries, residual)
 
 

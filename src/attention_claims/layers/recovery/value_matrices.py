@@ -8,16 +8,16 @@ from collections.abc import Callable
 import numpy as np
 
 from attention_claims.contract import Array
-from attention_claims.reference.beyond.saturation.probe import HUGE, LOPSIDED, Probe, unit_rows
+from attention_claims.reference.beyond.saturation import HUGE
 
 CANDIDATES = 50
 
 
 def read_value_matrices(
-    probe: Probe, ask: Callable[[Array], Array], Ws: list[Array], rng: np.random.Generator
+    ask: Callable[[Array], Array], d: int, Ws: list[Array], rng: np.random.Generator
 ) -> list[Array]:
     """`ask` gives the vector outputs for a batch, less the constant."""
-    d, stepping = probe.d, [W for W in Ws if W.any()]
+    stepping = [W for W in Ws if W.any()]
 
     def gradient(u: Array, q: Array, step: float) -> Array:
         U = HUGE * np.vstack([u, u + step * np.eye(d)])
@@ -32,7 +32,7 @@ def read_value_matrices(
         on, off = (gradient(u + side * room / 2 * normal, q, room / 4) for side in (1, -1))
         matrices.append(on - off)
     if len(stepping) < len(Ws):  # a head with W = 0 comes last, and has what is left
-        matrices.append(ask(LOPSIDED * np.eye(d)[:, None]) / LOPSIDED - sum(matrices))
+        matrices.append(ask(HUGE * np.eye(d)[:, None]) / HUGE - sum(matrices))
     return matrices
 
 
@@ -41,7 +41,8 @@ def _on_the_step(
 ) -> tuple[float, Array, Array, Array]:
     """How far the other steps are from a random (u, q) on head h's step, and that step's normal."""
     d = len(Ws[h])
-    u, q = unit_rows(rng, 1, d)[0], rng.standard_normal(d)
+    u, q = rng.standard_normal((2, d))
+    u /= np.linalg.norm(u)
     normals = np.array([W @ np.append(q, 1)[: W.shape[1]] for W in Ws])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     u = u - (u @ normals[h]) * normals[h]
