@@ -4,14 +4,20 @@ BIN := $(VENV)/bin
 
 RESULTS ?= docs/results
 
-.PHONY: claims test lint docs benchmarks results audit-results baseline report
+# The tests start Python hundreds of times, and compiling it anew would be most of their time.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: claims test test-slow lint docs benchmarks results audit-results baseline report
 
 claims: $(VENV)/.with-test
 	$(BIN)/pytest claims $(ARGS)
 
 test: $(VENV)/.with-test
 	$(BIN)/pytest claims $(CLAIMS_ARGS)
-	$(BIN)/pytest tests -n 2 $(ARGS)
+	$(BIN)/pytest tests -n 2 -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.with-dev
+	$(BIN)/pytest tests -n 2 -m slow $(ARGS)
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .

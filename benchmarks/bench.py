@@ -9,11 +9,8 @@ from time import perf_counter
 
 import pytest
 
-from attention_claims.contract.functions import FUNCTIONS
-from attention_claims.harness.checking.distance import errors
 from attention_claims.harness.checking.expect import stored
-from attention_claims.harness.checking.judge import as_bounds
-from attention_claims.harness.checking.parsing import parse
+from attention_claims.harness.checking.kinds import as_bounds, errors, parse
 from attention_claims.harness.running.loading import call
 from attention_claims.harness.running.worker import portable
 
@@ -111,13 +108,11 @@ class Bench:
 
     def _call(self, instance, fn):
         oracle = None
-        if FUNCTIONS[instance.function].is_learner:
+        if instance.row.is_learner:
             oracle = TimedOracle(instance.oracle(), self.say if self.shows_progress else None)
         reset_peak_memory()
         start = perf_counter()
-        raw = call(
-            fn, instance.function, instance.arguments, oracle, instance.digits, instance.seed
-        )
+        raw = call(fn, instance.arguments, oracle, instance.digits, instance.seed)
         return raw, oracle, perf_counter() - start, peak_megabytes()
 
     def _judged(self, instance, within, raw, oracle, seconds, megabytes):

@@ -7,11 +7,14 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import pytest
 
-from attention_claims.harness.plugin.results import environment
 from attention_claims.reporting.benchmarks import fits, target_rows
-from attention_claims.results.files import FORMAT, ResultsError, read_results, write_json
+from attention_claims.reporting.terminal import table_lines
+from attention_claims.results.environment import machine, versions
+from attention_claims.results.files import ResultsError, read_record, write_record
+from attention_claims.results.measurements import Benchmarks, Case
 
 BLAS_SETTINGS = ("OPENBLAS_CORETYPE", "OPENBLAS_NUM_THREADS")
 
@@ -46,12 +49,12 @@ class Recorder:
         if not self.path.exists():
             return {}
         try:
-            earlier = read_results(self.path, "benchmarks")
+            earlier = read_record(self.path, Benchmarks)
         except ResultsError as error:
             raise pytest.UsageError(str(error)) from None
-        if (earlier["implementation"], earlier["seed"]) != (self.spec, self.seed):
+        if (earlier.implementation, earlier.seed) != (self.spec, self.seed):
             raise pytest.UsageError(f"{self.path} is from another implementation or seed")
-        return {case["id"]: case for case in earlier["cases"] if case["outcome"] != "failed"}
+        return {case.id: case for case in earlier.cases if case.outcome != "failed"}
 
     def say(self, line):
         """Show progress, although pytest captures the output."""
@@ -74,33 +77,32 @@ class Recorder:
     def pytest_runtest_logreport(self, report):
         if report.when == "call" and self.current is not None:
             name = case_id(report.nodeid)
-            self.cases[name] = {"id": name, "outcome": report.outcome, **self.current}
+            case = {"id": name, "outcome": report.outcome, **self.current}
+            self.cases[name] = msgspec.convert(case, Case)
             self.current = None
             if self.path:
-                write_json(self.path, self.results())
+                write_record(self.path, self.results())
 
     def results(self):
         threads = [f"{name}={os.environ[name]}" for name in BLAS_SETTINGS if name in os.environ]
         words = [*threads, "pytest", "benchmarks", *["--full-size"] * self.full_size]
-        return {
-            "format": FORMAT,
-            "implementation": self.spec,
-            "seed": self.seed,
-            "command": shlex.join(words),
-            "resumed": self.resumed,
-            "timed": not self.config.option.benchmark_disable,
-            "incomplete": not set(self.planned) <= set(self.cases),
-            **environment(),
-            "processor": processor(),
-            "cases": [self.cases[name] for name in self.planned if name in self.cases],
-        }
+        return Benchmarks(
+            implementation=self.spec,
+            seed=self.seed,
+            command=shlex.join(words),
+            resumed=self.resumed,
+            timed=not self.config.option.benchmark_disable,
+            incomplete=not set(self.planned) <= set(self.cases),
+            versions=versions(),
+            machine=machine(),
+            processor=processor(),
+            cases=[self.cases[name] for name in self.planned if name in self.cases],
+        )
 
     def pytest_terminal_summary(self, terminalreporter):
         results = self.results()
         for title, rows in (("exponents", fits(results)), ("targets", target_rows(results))):
-            if rows and results["timed"]:
+            if rows and results.timed:
                 terminalreporter.section(title)
-                table = [list(rows[0]), *(list(row.values()) for row in rows)]
-                widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-                for line in table:
-                    terminalreporter.write_line("  ".join(map(str.ljust, line, widths)).rstrip())
+                for line in table_lines(list(rows[0]), [list(row.values()) for row in rows]):
+                    terminalreporter.write_line(line)

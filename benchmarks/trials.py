@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from attention_claims import reference
 from attention_claims.contract.errors import Refusal
-from attention_claims.harness.checking.distance import RELATIVE, errors
+from attention_claims.harness.checking.distance import RELATIVE
+from attention_claims.harness.checking.kinds import errors
 from attention_claims.harness.running.loading import call
 from attention_claims.reference.decoding import Inconsistent
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
     ending: str
     error: float
     queries: int
@@ -21,8 +22,8 @@ def trial(instance, within, learner=None, oracle=None):
     """It ends "solved", "wrong" or "refused". The default learner is the reference's."""
     learner, oracle = learner or getattr(reference, instance.function), oracle or instance.oracle()
     try:
-        result = call(learner, instance.function, instance.arguments, oracle, None, instance.seed)
+        result = call(learner, instance.arguments, oracle, None, instance.seed)
     except (Refusal, Inconsistent):
-        return Trial("refused", math.nan, oracle.queries)
+        return Attempt("refused", math.nan, oracle.queries)
     error = float(errors(instance, result)[RELATIVE])
-    return Trial("solved" if error <= within else "wrong", error, oracle.queries)
+    return Attempt("solved" if error <= within else "wrong", error, oracle.queries)

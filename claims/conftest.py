@@ -1,6 +1,5 @@
-"""Starts the harness for the claims in this folder, and offers them its fixtures."""
+"""Starts the harness for the claims in this folder."""
 
-from attention_claims.harness.plugin.fixtures import *  # noqa: F403
 from attention_claims.harness.plugin.session import activate
 
 

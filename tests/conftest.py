@@ -3,42 +3,25 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 import textwrap
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from tests.processes import run_module
+
 CHECKOUT = Path(__file__).parent.parent
 
 
-@dataclass
-class Finished:
-    status: int
-    output: str
-    results: dict | None
-
-    @property
-    def verdicts(self):
-        return {claim["id"]: claim["verdict"] for claim in self.results["claims"]}
-
-    def claim(self, claim_id):
-        return next(claim for claim in self.results["claims"] if claim["id"] == claim_id)
+# Two test processes share two cores with the programs that they start.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture
 def cli(tmp_path):
     """Run `attention-claims` in an empty folder."""
-
-    def run(*words):
-        command = [sys.executable, "-P", "-m", "attention_claims.cli", *map(str, words)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
-        return Finished(done.returncode, done.stdout + done.stderr, None)
-
-    return run
+    return lambda *words: run_module("attention_claims.cli", *words, folder=tmp_path)
 
 
 @pytest.fixture

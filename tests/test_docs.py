@@ -2,9 +2,9 @@
 
 import re
 import runpy
-import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -46,18 +46,34 @@ def test_local_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
-def test_the_example_claim_slots_in(pytester):
-    folder = pytester.mkpydir("claims")
-    shutil.copy(CHECKOUT / "claims" / "conftest.py", folder)
+def test_the_example_claim_slots_in(audit, tmp_path):
     (example,) = examples(CHECKOUT / "docs" / "adding-a-claim.md")
-    (folder / "test_odd.py").write_text(example, encoding="utf-8")
-    pytester.runpytest_subprocess("claims").stdout.fnmatch_lines(["odd-function*holds*"])
+    (tmp_path / "test_odd.py").write_text(example, encoding="utf-8")
+    assert audit("--claims-dir=.", "--claims-id=odd-function").verdicts == {"odd-function": "holds"}
+
+
+def test_the_wheel_has_every_package():
+    listed = tomllib.loads(text(CHECKOUT / "pyproject.toml"))["tool"]["setuptools"]["packages"]
+    found = [
+        ("attention_claims", *file.parent.relative_to(root).parts)
+        for root, top in (
+            (CHECKOUT / "src" / "attention_claims", "."),
+            (CHECKOUT, "claims"),
+            (CHECKOUT, "reference"),
+        )
+        for file in (root / top).rglob("__init__.py")
+    ]
+    assert set(map(".".join, found)) <= set(listed)
 
 
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[needs_torch] * ("import torch" in text(page)))
+        pytest.param(
+            page,
+            id=page.name,
+            marks=[needs_torch, pytest.mark.slow] * ("import torch" in text(page)),
+        )
         for page in PAGES
         if examples(page) and page.name != "adding-a-claim.md"
     ],

@@ -20,11 +20,19 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims.harness.checking.distance import IN_V, IN_W
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.cases import bounded_matrix
-from attention_claims.harness.truth.models import Attention
-from attention_claims.harness.truth.noise import SHAPES, Noise
+from attention_claims.authoring import (
+    IN_V,
+    IN_W,
+    SHAPES,
+    Attention,
+    Claim,
+    Evidence,
+    Noise,
+    Origin,
+    Setting,
+    cases,
+    check,
+)
 
 
 def tolerance(s):
@@ -44,7 +52,7 @@ CLAIM = Claim(
         "eps_w": Setting(0.1, 1e-9, 0.999999, "ε_W, between 0 and 1"),
         "eps_v": Setting(0.1, 1e-9, 0.999999, "ε_v, between 0 and 1"),
     },
-    objection=lambda s: (
+    validate=lambda s: (
         "float64 cannot resolve the τ of these settings" if tolerance(s) < 1e-14 else None
     ),
 )
@@ -66,7 +74,7 @@ DIRECTIONS = {
 def learn(impl, draw, s, shape, direction, layout, digits=None):
     v = DIRECTIONS[direction](draw, s.d)
     v *= min(1, s.min_norm * (1.01 if digits else 1)) / np.linalg.norm(v)
-    model = Attention.of([(bounded_matrix(draw, s.d, s.norm_bound, layout), v)])
+    model = Attention.of([(cases.bounded_matrix(draw, s.d, s.norm_bound, layout), v)])
     noise, label = Noise(shape, tolerance(s)), f"v is {direction}, W is {layout}"
     instance = draw.instance(LEARNER, model, label, noise=noise, digits=digits, **vars(s))
     run = impl.solve(instance, {IN_W: s.eps_w, IN_V: s.eps_v + (0 if digits else ROUNDING)})
@@ -116,4 +124,4 @@ def test_the_new_basis_has_the_margin(expect):
     tau, mu = nu * eps / (160 * B**2 * root_d**3), nu / (2 * root_d)
     room = sympy.factor((nu - root_d * tau) / root_d - root_d * tau - mu)
     expect.equal("the margin holds", room.is_nonnegative is True, True)
-    expect.identity("residue against A's τ", tau, mu * eps / (80 * B**2 * root_d**2))
+    expect.identity("difference against A's τ", tau, mu * eps / (80 * B**2 * root_d**2))

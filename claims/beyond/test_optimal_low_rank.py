@@ -15,11 +15,18 @@ Checked
 import numpy as np
 import pytest
 
-from attention_claims import NotIdentifiable
-from attention_claims.harness.checking.distance import head_error, ten_to
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.cases import exactly_low_rank
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    Attention,
+    Claim,
+    Evidence,
+    NotIdentifiable,
+    Origin,
+    Setting,
+    cases,
+    check,
+    head_error,
+    ten_to,
+)
 
 CLAIM = Claim(
     id="optimal-low-rank",
@@ -31,7 +38,7 @@ CLAIM = Claim(
         "d": Setting(24, 1, 768, "the width of a token"),
         "rank": Setting(3, 1, 768, "the bound r on W's rank"),
     },
-    objection=lambda s: "rank must be at most d" if s.rank > s.d else None,
+    validate=lambda s: "rank must be at most d" if s.rank > s.d else None,
 )
 
 LEARNER = "learn_low_rank_optimal"
@@ -45,7 +52,7 @@ def learn(impl, draw, W, r, label, v=None, digits=None):
     d = len(W)
     model = Attention.of([(W, draw.vector(d) if v is None else v)])
     instance = draw.instance(LEARNER, model, label, digits=digits, max_rank=r)
-    run = impl.solve(instance, ten_to(DIGITS_LOST - digits) if digits else ACCURACY, lucky=True)
+    run = impl.solve(instance, ten_to(DIGITS_LOST - digits) if digits else ACCURACY, may_retry=True)
     impl.spends(run, d + r * (2 * d - r), longest=2)
 
 
@@ -88,7 +95,7 @@ def test_edge_case(impl, draw, case):
 @pytest.mark.parametrize("digits", [30, 300])
 def test_error_follows_precision(impl, draw, digits):
     """The error is rounding alone, so it falls with the precision."""
-    learn(impl, draw, exactly_low_rank(draw, 6, 2), 2, "Gaussian factors", digits=digits)
+    learn(impl, draw, cases.exactly_low_rank(draw, 6, 2), 2, "Gaussian factors", digits=digits)
 
 
 @check(Evidence.PROPERTY)

@@ -16,11 +16,17 @@ import mpmath
 import numpy as np
 import pytest
 
-from attention_claims.contract.numbers import as_mpf
-from attention_claims.harness.checking.distance import head_error
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.cases import exactly_low_rank
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    Attention,
+    Claim,
+    Evidence,
+    Origin,
+    Setting,
+    as_mpf,
+    cases,
+    check,
+    head_error,
+)
 
 CLAIM = Claim(
     id="query-lower-bound",
@@ -69,7 +75,7 @@ def lookalike(start, d, batches, y, dropped):
 @pytest.fixture
 def run_of(impl, draw, settings):
     def run(rank, **given):
-        W = exactly_low_rank(draw, settings.d, rank)
+        W = cases.exactly_low_rank(draw, settings.d, rank)
         model = Attention.of([(W, draw.vector(settings.d))])
         instance = draw.instance(impl.function, model, digits=DIGITS, **given)
         return impl.run(instance, keep_transcript=True)

@@ -16,11 +16,17 @@ Checked
 
 import pytest
 
-from attention_claims import NotIdentifiable
-from attention_claims.harness.checking.distance import RELATIVE
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances import cases
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    RELATIVE,
+    Attention,
+    Claim,
+    Evidence,
+    NotIdentifiable,
+    Origin,
+    Setting,
+    cases,
+    check,
+)
 
 CLAIM = Claim(
     id="multi-head-saturation",
@@ -55,7 +61,7 @@ def right_or_refused(impl, instance):
 def test_many_heads_in_float64(impl, draw, settings):
     """Every head is found, where decoding would need about six more digits for each."""
     instance = problem(draw, draw.heads(settings.d, settings.heads))
-    impl.spends(impl.solve(instance, ACCURACY, lucky=True), instance.limits.queries)
+    impl.spends(impl.solve(instance, ACCURACY, may_retry=True), instance.limits.queries)
 
 
 @check(Evidence.STATISTICAL, judges=LEARNER)
@@ -70,7 +76,9 @@ def test_success_rate(impl, expect, draw, effort):
 def test_any_scale(impl, draw, w, v):
     """No bound on the weights is given, and W or v may be 1,000 times larger or smaller."""
     model = draw.heads(3, 3)
-    impl.solve(problem(draw, Attention(w * model.W, v * model.v), "scaled"), ACCURACY, lucky=True)
+    impl.solve(
+        problem(draw, Attention(w * model.W, v * model.v), "scaled"), ACCURACY, may_retry=True
+    )
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
@@ -78,7 +86,7 @@ def test_any_scale(impl, draw, w, v):
 def test_with_a_bound_on_the_rank(impl, draw, max_rank):
     """Heads of rank 2 are recovered with a tight bound on the rank, and with a loose one."""
     model = Attention.of((draw.matrix(12, rank=2), draw.vector(12)) for _ in range(2))
-    impl.solve(problem(draw, model, "rank 2", max_rank), ACCURACY, lucky=True)
+    impl.solve(problem(draw, model, "rank 2", max_rank), ACCURACY, may_retry=True)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
@@ -87,7 +95,7 @@ def test_with_a_bound_on_the_rank(impl, draw, max_rank):
 )
 def test_edge_case(impl, draw, case):
     """The assumptions say nothing of the v_h, and are about the canonical heads."""
-    impl.solve(problem(draw, cases.MULTI_HEAD[case](draw), case), ACCURACY, lucky=True)
+    impl.solve(problem(draw, cases.MULTI_HEAD[case](draw), case), ACCURACY, may_retry=True)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
@@ -103,7 +111,9 @@ def test_never_a_wrong_model(impl, expect, draw, effort):
     too_low = Attention.of((draw.matrix(12, rank=4), draw.vector(12)) for _ in range(2))
     runs.append(right_or_refused(impl, problem(draw, too_low, "rank above the bound", 2)))
     expect.note("share refused", sum(bool(run.refusal) for run in runs) / len(runs))
-    impl.solve(problem(draw, draw.heads(2, 2)), ACCURACY, lucky=True)  # refusing all is no answer
+    impl.solve(
+        problem(draw, draw.heads(2, 2)), ACCURACY, may_retry=True
+    )  # refusing all is no answer
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)

@@ -16,13 +16,21 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims import Oracle
-from attention_claims.harness.checking.distance import head_error
-from attention_claims.harness.checking.symbolic import sigmoid, symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.truth import definition
-from attention_claims.harness.truth.models import Attention
-from attention_claims.harness.truth.noise import SHAPES, Noise
+from attention_claims.authoring import (
+    SHAPES,
+    Attention,
+    Claim,
+    Evidence,
+    Noise,
+    Oracle,
+    Origin,
+    Setting,
+    check,
+    definition,
+    head_error,
+    sigmoid,
+    symbols,
+)
 
 CLAIM = Claim(
     id="unbounded-tokens",
@@ -53,7 +61,7 @@ def test_the_signal_grows_with_s(expect):
     """The probe (s·u, q/s) keeps its score, and multiplies the sigmoid by s."""
     W, (u, q, v), s = symbols("W", 2, 2), symbols("x", 3, 2), sympy.Symbol("s", positive=True)
     f = definition.attention(np.array([q / s + u * s, q / s]), [(W, v)], sympy.exp)
-    expect.identity("residue", f, (q @ v) / s + s * (u @ v) * sigmoid(u @ W @ q))
+    expect.identity("difference", f, (q @ v) / s + s * (u @ v) * sigmoid(u @ W @ q))
 
 
 @check(Evidence.PROPERTY, headline="error at s = 1e9")

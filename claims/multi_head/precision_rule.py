@@ -4,8 +4,7 @@ Paper B promises exact recovery in exact arithmetic, so these figures are ours. 
 typically loses 6 digits a head, and more when two scores happen to fall close together.
 """
 
-from attention_claims.harness.checking.distance import ten_to
-from attention_claims.harness.outcomes import NotApplicable
+from attention_claims.authoring import NotApplicable, ten_to
 
 FLOAT64_HEADS = 2
 """Beyond this, the plain procedure mostly fails in float64."""
@@ -23,7 +22,7 @@ def digits_lost(impl, heads):
     return reference_digits_lost(heads) if impl.is_reference else 24 + 12 * heads
 
 
-def objection(settings):
+def validate(settings):
     least = 40 + 12 * settings.heads
     if settings.digits < least:
         return f"digits must be at least 40 + 12·heads = {least}, or an error would show nothing"
@@ -49,4 +48,4 @@ def solve(impl, draw, model, label="Gaussian weights", digits=None, **given):
     else:
         raise NotApplicable(f"float64 is too coarse to decode more than {FLOAT64_HEADS} heads")
     instance = draw.instance(impl.function, model, label, digits=digits, **given)
-    return impl.solve(instance, accuracy, lucky=True)
+    return impl.solve(instance, accuracy, may_retry=True)

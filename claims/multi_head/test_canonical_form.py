@@ -19,14 +19,20 @@ import pytest
 import sympy
 from hypothesis import strategies as st
 
-from attention_claims.contract.numbers import as_mpf
-from attention_claims.harness.checking.symbolic import column, symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, check
-from attention_claims.harness.instances import strategies
-from attention_claims.harness.instances.cases import on_grid
-from attention_claims.harness.instances.draw import Draw
-from attention_claims.harness.truth import definition
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    Attention,
+    Claim,
+    Draw,
+    Evidence,
+    Origin,
+    as_mpf,
+    cases,
+    check,
+    column,
+    definition,
+    strategies,
+    symbols,
+)
 
 CLAIM = Claim(
     id="canonical-form",
@@ -63,12 +69,12 @@ def test_merging_and_dropping(expect):
     """A head is linear in v, for any N and d, since its attention weights p depend on W alone."""
     N, d = sympy.symbols("N d", integer=True, positive=True)
     X, p, a, b = sympy.MatrixSymbol("X", N, d), column("p", N), column("a", d), column("b", d)
-    expect.identity("residue of merging", p.T * X * a + p.T * X * b, p.T * X * (a + b))
+    expect.identity("difference of merging", p.T * X * a + p.T * X * b, p.T * X * (a + b))
 
     X, W, (a, b) = symbols("x", 2, 2), symbols("W", 2, 2), symbols("v", 2, 2)
     apart = definition.attention(X, [(W, a), (W.T, 0 * a), (W, b)], sympy.exp)
     expect.identity(
-        "residue on the definition", apart, definition.attention(X, [(W, a + b)], sympy.exp)
+        "difference on the definition", apart, definition.attention(X, [(W, a + b)], sympy.exp)
     )
 
 
@@ -101,7 +107,7 @@ def test_two_tokens_are_not_enough(expect):
     for length in (1, 2):
         X = symbols("x", length, 2)
         pair = definition.attention(X, [(W, v), (-W, v)], sympy.exp)
-        expect.identity("residue", pair, definition.attention(X, [(0 * W, 2 * v)], sympy.exp))
+        expect.identity("difference", pair, definition.attention(X, [(0 * W, 2 * v)], sympy.exp))
     X, one = as_mpf([[2], [1], [1]]), as_mpf([[1]])
     pair = definition.attention(X, [(one, one[0]), (-one, one[0])])
     gap = abs(pair - definition.attention(X, [(0 * one, 2 * one[0])]))
@@ -111,15 +117,15 @@ def test_two_tokens_are_not_enough(expect):
 @check(Evidence.PROPERTY)
 def test_search_for_another_ambiguity(expect, search):
     """Hypothesis finds no two models whose functions and canonical forms disagree on equality."""
-    recipes = st.lists(
+    multiples = st.lists(
         st.tuples(st.sampled_from([-1, 0, 1, 2]), st.integers(-1, 1)), min_size=1, max_size=3
     )
 
-    @search(st.tuples(recipes, recipes, strategies.seeds))
+    @search(st.tuples(multiples, multiples, strategies.seeds))
     def equal_just_when_canonically_equal(example):
         draw = Draw(example[2])
-        W, v = draw.matrix(2), on_grid(draw.vector(2))
-        models = [Attention.of((s * W, t * v) for s, t in recipe) for recipe in example[:2]]
+        W, v = draw.matrix(2), cases.on_grid(draw.vector(2))
+        models = [Attention.of((s * W, t * v) for s, t in heads) for heads in example[:2]]
         forms = [{(*W.flat, *v) for W, v in model.canonical().heads} for model in models]
         with expect.about(f"heads as multiples of one (W, v): {example[0]} and {example[1]}"):
             _, gap = separating_query(draw, *models)

@@ -19,13 +19,20 @@ import mpmath
 import numpy as np
 import pytest
 
-from attention_claims import NotIdentifiable, PrecisionLost
-from attention_claims.harness.checking.distance import ten_to
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances import cases
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    Attention,
+    Claim,
+    Evidence,
+    NotIdentifiable,
+    Origin,
+    PrecisionLost,
+    Setting,
+    cases,
+    check,
+    ten_to,
+)
 
-from .precision_rule import FLOAT64_HEADS, digits_lost, objection, solve
+from .precision_rule import FLOAT64_HEADS, digits_lost, solve, validate
 
 CLAIM = Claim(
     id="multi-head-recovery",
@@ -44,7 +51,7 @@ CLAIM = Claim(
         "digits-lost-per-head": "Exact recovery costs 4 to 9 digits a head, so float64 gives out "
         "beyond two heads.",
     },
-    objection=objection,
+    validate=validate,
 )
 
 LEARNER = "learn_multi_head"

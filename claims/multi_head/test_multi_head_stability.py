@@ -19,13 +19,19 @@ import mpmath
 import numpy as np
 import pytest
 
-from attention_claims.harness.checking.distance import ten_to
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances import cases
-from attention_claims.harness.truth.models import Attention
-from attention_claims.harness.truth.noise import Noise
+from attention_claims.authoring import (
+    Attention,
+    Claim,
+    Evidence,
+    Noise,
+    Origin,
+    Setting,
+    cases,
+    check,
+    ten_to,
+)
 
-from .precision_rule import FLOAT64_ACCURACY, digits_lost, objection, solve
+from .precision_rule import FLOAT64_ACCURACY, digits_lost, solve, validate
 
 CLAIM = Claim(
     id="multi-head-stability",
@@ -42,7 +48,7 @@ CLAIM = Claim(
         "constant-grows-as-heads-approach": "C grows as the inverse cube of the gap between two "
         "heads, so the bound says little about heads that are close.",
     },
-    objection=objection,
+    validate=validate,
 )
 
 LEARNER = "learn_multi_head_stable"
@@ -97,7 +103,7 @@ def test_error_is_bounded_by_the_noise(impl, draw, shape):
     instance = draw.instance(LEARNER, draw.heads(2, 3), digits=220, max_heads=3)
     for decades in (70, 130, 190):
         bound = ten_to(digits_lost(impl, 3) - decades)
-        impl.solve(noisy(instance, ten_to(-decades), shape), bound, lucky=True)
+        impl.solve(noisy(instance, ten_to(-decades), shape), bound, may_retry=True)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
@@ -105,7 +111,7 @@ def test_one_head_under_noise(impl, draw):
     """One head has a C that leaves float64 some digits, so this applies to every implementation."""
     digits = 60 if impl.is_precise else None
     instance = draw.instance(LEARNER, draw.heads(2, 1), digits=digits, max_heads=1)
-    impl.solve(noisy(instance, 1e-13), FLOAT64_ACCURACY, lucky=True)
+    impl.solve(noisy(instance, 1e-13), FLOAT64_ACCURACY, may_retry=True)
 
 
 @check(Evidence.PRECISION, judges=LEARNER, reference_only=True)
@@ -115,7 +121,7 @@ def test_constant_grows_as_heads_approach(impl, expect, draw):
     gaps, constants, tau = [1e-4, 1e-6, 1e-8, 1e-10], [], ten_to(-90)
     instance = draw.instance(LEARNER, Attention(np.array([W, W]), v), digits=120, max_heads=2)
     for gap in gaps:
-        model = Attention(np.array([W, W + gap * step]), v).filled_to(120)
+        model = Attention(np.array([W, W + gap * step]), v).at_precision(120)
         constants.append(impl.run(noisy(replace(instance, model=model), tau)).error / tau)
         expect.row("C by gap", gap=gap, C=constants[-1])
     expect.at_most("|exponent + 3|", abs(slope(gaps, constants) + 3), 0.1)

@@ -20,14 +20,23 @@ from itertools import takewhile
 import numpy as np
 import pytest
 
-from attention_claims import NotConverged, NotIdentifiable
-from attention_claims.harness.checking.distance import RELATIVE, errors, ten_to
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.cases import on_grid
-from attention_claims.harness.outcomes import NotApplicable
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    RELATIVE,
+    Attention,
+    Claim,
+    Evidence,
+    NotApplicable,
+    NotConverged,
+    NotIdentifiable,
+    Origin,
+    Setting,
+    cases,
+    check,
+    errors,
+    ten_to,
+)
 
-from .precision_rule import FLOAT64_ACCURACY, digits_lost, objection, reference_digits_lost
+from .precision_rule import FLOAT64_ACCURACY, digits_lost, reference_digits_lost, validate
 
 CLAIM = Claim(
     id="multi-head-transformer",
@@ -41,7 +50,7 @@ CLAIM = Claim(
         "units": Setting(4, 1, 16, "the hidden units"),
         "digits": Setting(160, 100, 1000, "the working precision"),
     },
-    objection=objection,
+    validate=validate,
 )
 
 LEARNER = "learn_multi_head_transformer"
@@ -62,7 +71,7 @@ def learn(impl, instance):
         accuracy = FLOAT64_ACCURACY
     else:
         raise NotApplicable("decoding several heads leaves float64 too few digits for the walk")
-    impl.spends(impl.solve(instance, accuracy, lucky=True), instance.limits.queries)
+    impl.spends(impl.solve(instance, accuracy, may_retry=True), instance.limits.queries)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, headline=RELATIVE)
@@ -85,7 +94,9 @@ def test_count_for_the_heads(expect, draw, reference, settings):
     """The multi-head learner, run on the odd part, gets each (W_h, A_h·w) at twice its count."""
     d, H, digits = settings.d, settings.heads, settings.digits
     model = draw.transformer(d, H, settings.units)
-    model = replace(model, A=on_grid(model.A), w=on_grid(model.w))  # so that A·w is exact
+    model = replace(
+        model, A=cases.on_grid(model.A), w=cases.on_grid(model.w)
+    )  # so that A·w is exact
     oracle = problem(draw, model, digits=digits).oracle()
     heads = reference.learn_multi_head(
         reference.transformer.OddPart(oracle), max_heads=H, rng=draw.rng
@@ -135,7 +146,7 @@ def test_edge_case(impl, draw, case):
 def test_reference_outside_the_hypotheses(impl, draw):
     """Parallel units are merged. Too many heads, and a head with A_h·w = 0, are refused."""
     model = draw.transformer(2, 2, 2)
-    A = on_grid(model.A)
+    A = cases.on_grid(model.A)
     parallel = replace(model, A=np.dstack([A, 2 * A[:, :, :1]]), w=np.r_[model.w, model.w[0]])
     learn(impl, problem(draw, parallel, "parallel units"))
     impl.refuses(problem(draw, model, "too many heads", max_heads=1), NotIdentifiable)

@@ -17,11 +17,18 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims.harness.checking.symbolic import column, symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.cases import on_grid
-from attention_claims.harness.truth import definition
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    Attention,
+    Claim,
+    Evidence,
+    Origin,
+    Setting,
+    cases,
+    check,
+    column,
+    definition,
+    symbols,
+)
 
 CLAIM = Claim(
     id="multi-head-non-identifiability",
@@ -54,7 +61,7 @@ def test_one_function_for_every_split(expect):
     X, p, b = sympy.MatrixSymbol("X", N, d), column("p", N), column("b", d)
     first, second = symbols("lambda", 2)
     apart = p.T * X * (first * b) + p.T * X * (second * b)
-    expect.identity("residue", apart, p.T * X * ((first + second) * b))
+    expect.identity("difference", apart, p.T * X * ((first + second) * b))
 
 
 @check(Evidence.SYMBOLIC)
@@ -65,13 +72,13 @@ def test_on_the_definition(expect, heads):
     shares = [*symbols("lambda", heads - 1)]
     shares.append(1 - sum(shares))
     split = definition.attention(X, [(W, b * share) for share in shares], sympy.exp)
-    expect.identity("residue", split, definition.attention(X, [(W, b)], sympy.exp))
+    expect.identity("difference", split, definition.attention(X, [(W, b)], sympy.exp))
 
 
 @check(Evidence.WITNESS, judges="learn_single_head", reference_only=True, headline="differences")
 def test_identical_transcripts(impl, expect, draw, settings):
     """One learner asks two different models the same queries and gets the same 40-digit answers."""
-    W, b = draw.matrix(settings.d), on_grid(draw.vector(settings.d))
+    W, b = draw.matrix(settings.d), cases.on_grid(draw.vector(settings.d))
     first = split_model(draw, W, b, settings.heads)
     second = Attention.of((W, b * (h == 0)) for h in range(settings.heads))
     first = Attention(first.W, first.v[np.argsort(abs(first.v).sum(axis=1))])  # least share first

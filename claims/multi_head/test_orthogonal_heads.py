@@ -18,13 +18,19 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims import NotIdentifiable
-from attention_claims.harness.checking.distance import ten_to
-from attention_claims.harness.checking.symbolic import symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.cases import orthogonal_heads
-from attention_claims.harness.truth import definition
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    Attention,
+    Claim,
+    Evidence,
+    NotIdentifiable,
+    Origin,
+    Setting,
+    cases,
+    check,
+    definition,
+    symbols,
+    ten_to,
+)
 
 CLAIM = Claim(
     id="orthogonal-heads",
@@ -40,7 +46,7 @@ CLAIM = Claim(
         "orthogonality-is-not-enough": "v1 remarks that orthogonal heads are identifiable. With "
         "the subspaces unknown they are not, if some v_h = 0 or if two heads have W = 0.",
     },
-    objection=lambda s: "heads must be at most d" if s.heads > s.d else None,
+    validate=lambda s: "heads must be at most d" if s.heads > s.d else None,
 )
 
 LEARNER = "learn_orthogonal_heads"
@@ -51,7 +57,7 @@ DIGITS_LOST = 10
 
 
 def problem(draw, d, sizes, digits=None):
-    model, bases = orthogonal_heads(draw, d, sizes, digits)
+    model, bases = cases.orthogonal_heads(draw, d, sizes, digits)
     return draw.instance(LEARNER, model, f"subspaces of sizes {sizes}", digits=digits, bases=bases)
 
 
@@ -59,7 +65,7 @@ def problem(draw, d, sizes, digits=None):
 def test_count_and_recovery(impl, draw, settings):
     """Σ (d_h + d_h²) queries of at most two tokens recover every head."""
     sizes = [len(part) for part in np.array_split(range(settings.d), settings.heads)]
-    run = impl.solve(problem(draw, settings.d, sizes), ACCURACY, lucky=True)
+    run = impl.solve(problem(draw, settings.d, sizes), ACCURACY, may_retry=True)
     impl.spends(run, sum(size + size**2 for size in sizes), longest=2)
 
 
@@ -88,13 +94,13 @@ EDGE_CASES = {
 @pytest.mark.parametrize("case", EDGE_CASES)
 def test_edge_case(impl, draw, case):
     """There is one head for each basis, whatever the sizes, and even where the W are equal."""
-    impl.solve(replace(EDGE_CASES[case](draw), label=case), ACCURACY, lucky=True)
+    impl.solve(replace(EDGE_CASES[case](draw), label=case), ACCURACY, may_retry=True)
 
 
 @check(Evidence.PRECISION, judges=LEARNER, precise=True)
 def test_error_follows_precision(impl, draw):
     """With bases and answers to 100 digits, the heads have nearly as many."""
-    impl.solve(problem(draw, 5, [2, 3], digits=100), ten_to(DIGITS_LOST - 100), lucky=True)
+    impl.solve(problem(draw, 5, [2, 3], digits=100), ten_to(DIGITS_LOST - 100), may_retry=True)
 
 
 @check(Evidence.WITNESS)
@@ -107,11 +113,11 @@ def test_orthogonality_is_not_enough(expect):
 
     first, second = np.outer(E[0], E[0]), np.outer(E[1], E[1])
     silent = [F([(first, E[0]), (scale * second, 0 * E[1])]) for scale in (1, 2)]
-    expect.identity("residue where v_2 = 0", *silent)
+    expect.identity("difference where v_2 = 0", *silent)
 
     turned = np.array([[6, 2], [-1, 3]]) * sympy.Rational(1, 5)  # (1.2, 0.4) and (−0.2, 0.6)
     expect.identity("inner product of the turned v", turned[0] @ turned[1], 0)
-    expect.identity("residue where W = 0", *(F([(zero, v) for v in vs]) for vs in (E, turned)))
+    expect.identity("difference where W = 0", *(F([(zero, v) for v in vs]) for vs in (E, turned)))
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)

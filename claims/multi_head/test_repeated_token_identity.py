@@ -17,13 +17,19 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims.contract.numbers import as_mpf
-from attention_claims.harness.checking.distance import ten_to
-from attention_claims.harness.checking.symbolic import symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.truth import definition
+from attention_claims.authoring import (
+    Claim,
+    Evidence,
+    Origin,
+    Setting,
+    as_mpf,
+    check,
+    definition,
+    symbols,
+    ten_to,
+)
 
-from .precision_rule import objection, reference_digits_lost
+from .precision_rule import reference_digits_lost, validate
 
 CLAIM = Claim(
     id="repeated-token-identity",
@@ -35,7 +41,7 @@ CLAIM = Claim(
         "heads": Setting(8, 1, 16, "H"),
         "digits": Setting(180, 30, 2000, "the working precision"),
     },
-    objection=objection,
+    validate=validate,
 )
 
 
@@ -46,11 +52,11 @@ def test_identity_for_every_m(expect):
     m, r = sympy.Symbol("m", integer=True, positive=True), sympy.exp(score)
     first, copy = sympy.exp(base + score), sympy.exp(base)
     head = (first * (q_v + c) + m * copy * q_v) / (first + m * copy)
-    expect.identity("residue", head, q_v + c * r / (r + m))
+    expect.identity("difference", head, q_v + c * r / (r + m))
     for copies in (1, 2, 5):
         scores, values = [base + score, *[base] * copies], [q_v + c, *[q_v] * copies]
         defined = definition.average(scores, values, sympy.exp)
-        expect.identity("residue against the definition", defined, head.subs(m, copies))
+        expect.identity("difference against the definition", defined, head.subs(m, copies))
 
 
 @check(Evidence.SYMBOLIC)
@@ -61,7 +67,7 @@ def test_degree_and_residues(expect):
     expect.equal("degree of the numerator", int(sympy.degree(P, m)), 2)
     expect.equal("degree of the denominator", int(sympy.degree(Q, m)), 3)
     for r_h, c_h in zip(r, c, strict=True):
-        expect.identity("residue", (P / Q.diff(m)).subs(m, -r_h), c_h * r_h)
+        expect.identity("difference", (P / Q.diff(m)).subs(m, -r_h), c_h * r_h)
 
 
 @check(Evidence.PRECISION, headline="relative error")
@@ -69,7 +75,7 @@ def test_degree_and_residues(expect):
 def test_one_decoding(expect, draw, reference, settings, decoder):
     """2H answers of the oracle return every (r_h, c_h), with either decoder."""
     H, digits = settings.heads, settings.digits
-    model = draw.heads(3, H).filled_to(digits)
+    model = draw.heads(3, H).at_precision(digits)
     with mpmath.workdps(digits + 60):
         u, q = as_mpf(draw.normal(2, 3))
         oracle = model.function(digits)

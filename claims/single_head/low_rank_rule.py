@@ -2,7 +2,7 @@
 
 import math
 
-from attention_claims.harness.claim import Setting
+from attention_claims.authoring import Setting
 
 RATE = 0.99
 """The success rate that we take a correct solver to have at C = 4."""
@@ -20,7 +20,7 @@ def measurements(settings, rank):
     return math.ceil(settings.C * rank * 2 * settings.d)
 
 
-def objection(settings):
+def validate(settings):
     m = measurements(settings, settings.rank)
     if m >= settings.d**2:
         return (

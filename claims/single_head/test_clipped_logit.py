@@ -21,11 +21,17 @@ import sympy
 from flint import arb, ctx
 from hypothesis import strategies as st
 
-from attention_claims.harness.checking.distance import ten_to
-from attention_claims.harness.checking.symbolic import sigmoid
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.direct import clipped_logit_call
-from attention_claims.harness.outcomes import Undecided
+from attention_claims.authoring import (
+    Claim,
+    Evidence,
+    Origin,
+    Setting,
+    Undecided,
+    check,
+    clipped_logit_call,
+    sigmoid,
+    ten_to,
+)
 
 CLAIM = Claim(
     id="clipped-logit",
@@ -91,7 +97,7 @@ def test_clipping_moves_no_point_away(expect):
     edge, (s, t) = sympy.Symbol("edge", real=True), sympy.symbols("s t", nonnegative=True)
     for outward in (-1, 1):
         estimate, alpha = edge + outward * s, edge - outward * t
-        expect.identity("residue", abs(estimate - alpha), abs(edge - alpha) + s)
+        expect.identity("difference", abs(estimate - alpha), abs(edge - alpha) + s)
 
 
 @check(Evidence.SYMBOLIC)
@@ -99,11 +105,11 @@ def test_sharp_constant(expect):
     """logit′ grows with |p − ½|, and reaches 2 + 2cosh(½) at both ends of the interval."""
     p, half = sympy.Symbol("p", positive=True), sympy.Rational(1, 2)
     slope = sympy.log(p / (1 - p)).diff(p)
-    expect.identity("residue of logit′", slope, 1 / (p * (1 - p)))
-    expect.identity("residue of its growth", slope, 4 / (1 - 4 * (p - half) ** 2))
+    expect.identity("difference of logit′", slope, 1 / (p * (1 - p)))
+    expect.identity("difference of its growth", slope, 4 / (1 - 4 * (p - half) ** 2))
     sharp = (2 + 2 * sympy.cosh(half)).rewrite(sympy.exp)
     for end in (sigmoid(-half), 1 - sigmoid(-half)):
-        expect.identity("residue at the ends", slope.subs(p, end), sharp)
+        expect.identity("difference at the ends", slope.subs(p, end), sharp)
     expect.note("sharp constant", float(sharp))
 
 
@@ -119,7 +125,7 @@ def test_no_constant_without_the_clip(expect):
     """For any L > 0, α = ½ and α̂ = σ(L) are less than ½ apart, but their logits are L apart."""
     L = sympy.Symbol("L", positive=True)
     estimate = sigmoid(L)
-    expect.identity("residue of the odds", estimate / (1 - estimate), sympy.exp(L))
+    expect.identity("difference of the odds", estimate / (1 - estimate), sympy.exp(L))
     expect.equal("α̂ is below 1", sympy.together(1 - estimate).is_positive is True, True)
 
 

@@ -19,14 +19,22 @@ import pytest
 import sympy
 from hypothesis import strategies as st
 
-from attention_claims import NotIdentifiable, PrecisionLost
-from attention_claims.harness.checking.distance import ten_to
-from attention_claims.harness.checking.symbolic import symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances import cases, strategies
-from attention_claims.harness.instances.draw import Draw
-from attention_claims.harness.truth import definition
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    Attention,
+    Claim,
+    Draw,
+    Evidence,
+    NotIdentifiable,
+    Origin,
+    PrecisionLost,
+    Setting,
+    cases,
+    check,
+    definition,
+    strategies,
+    symbols,
+    ten_to,
+)
 
 CLAIM = Claim(
     id="exact-recovery",
@@ -42,7 +50,7 @@ CLAIM = Claim(
         "reference-scales-its-probes": "In float64 the paper's probes fail once a score passes "
         "about 37 or an entry of v is tiny. Probes that are scaled and aligned with v do not.",
     },
-    objection=lambda s: "d² × digits must be at most 2e7" if s.d**2 * s.digits > 2e7 else None,
+    validate=lambda s: "d² × digits must be at most 2e7" if s.d**2 * s.digits > 2e7 else None,
 )
 
 LEARNER = "learn_single_head"
@@ -63,7 +71,7 @@ def test_error_follows_precision(impl, expect, draw, settings):
     for digits in [n for n in (30, 100, 300, 1000) if n < settings.digits] + [settings.digits]:
         instance, bound = draw.instance(LEARNER, model, digits=digits), ten_to(DIGITS_LOST - digits)
         with expect.unrecorded() if digits < settings.digits else nullcontext():
-            run = impl.solve(instance, bound, lucky=True)
+            run = impl.solve(instance, bound, may_retry=True)
         impl.spends(run, d + d**2, longest=2)
         expect.row("error by precision", digits=digits, error=run.error, bound=bound)
 
@@ -72,7 +80,7 @@ def test_error_follows_precision(impl, expect, draw, settings):
 def test_count_and_length(impl, draw, settings):
     """In float64, d + d² queries of at most two tokens recover the head."""
     d = settings.d
-    run = impl.solve(draw.instance(LEARNER, draw.head(d)), ACCURACY, lucky=True)
+    run = impl.solve(draw.instance(LEARNER, draw.head(d)), ACCURACY, may_retry=True)
     impl.spends(run, d + d**2, longest=2)
 
 
@@ -80,14 +88,16 @@ def test_count_and_length(impl, draw, settings):
 @pytest.mark.parametrize("case", cases.SINGLE_HEAD)
 def test_edge_case(impl, draw, case):
     """The theorem asks only that v ≠ 0."""
-    impl.solve(draw.instance(LEARNER, cases.SINGLE_HEAD[case](draw), case), ACCURACY, lucky=True)
+    impl.solve(
+        draw.instance(LEARNER, cases.SINGLE_HEAD[case](draw), case), ACCURACY, may_retry=True
+    )
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_every_pattern_in_v(impl, draw):
     """Every pattern of signs and zeros in a v of length 3 is recovered."""
     for model in cases.sign_patterns(draw, 3):
-        impl.solve(draw.instance(LEARNER, model, "signs and zeros in v"), ACCURACY, lucky=True)
+        impl.solve(draw.instance(LEARNER, model, "signs and zeros in v"), ACCURACY, may_retry=True)
 
 
 @check(Evidence.STATISTICAL, judges=LEARNER)
@@ -106,7 +116,7 @@ def test_search_for_a_wrong_head(impl, search):
     @search(st.tuples(strategies.heads(), strategies.seeds))
     def is_recovered(example):
         model, seed = example
-        impl.solve(Draw(seed).instance(LEARNER, model, "found by search"), ACCURACY, lucky=True)
+        impl.solve(Draw(seed).instance(LEARNER, model, "found by search"), ACCURACY, may_retry=True)
 
 
 @check(Evidence.WITNESS)
@@ -114,7 +124,7 @@ def test_v_must_not_be_zero(expect):
     """At v = 0 every value x_i·v is 0, so any two W give the same function."""
     X, zero = symbols("x", 3, 2), np.zeros(2, dtype=int)
     for W in (symbols("W", 2, 2), np.zeros((2, 2), dtype=int)):
-        expect.identity("residue", definition.attention(X, [(W, zero)], sympy.exp), 0)
+        expect.identity("difference", definition.attention(X, [(W, zero)], sympy.exp), 0)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)

@@ -19,16 +19,25 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims import NotIdentifiable, PrecisionLost
-from attention_claims.harness.checking.distance import IN_V, IN_W
-from attention_claims.harness.checking.symbolic import sigmoid, symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.cases import bounded_matrix
-from attention_claims.harness.truth import definition
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    IN_V,
+    IN_W,
+    Attention,
+    Claim,
+    Evidence,
+    NotIdentifiable,
+    Origin,
+    PrecisionLost,
+    Setting,
+    cases,
+    check,
+    definition,
+    sigmoid,
+    symbols,
+)
 
 
-def objection(s):
+def validate(s):
     if s.margin**2 * s.d > 1:
         return f"margin must be at most 1/√d = {s.d**-0.5:.4g}, because ‖v‖ = 1"
     if s.eps < 1e-13 * s.norm_bound * s.d**1.5:
@@ -48,14 +57,14 @@ CLAIM = Claim(
         "margin": Setting(0.1, 1e-6, 1, "μ, the least |v_i|"),
         "eps": Setting(1e-6, 1e-12, 0.999999, "ε"),
     },
-    objection=objection,
+    validate=validate,
 )
 
 LEARNER = "learn_from_labels"
 
 
 def problem(draw, d=3, norm_bound=2.0, margin=0.2, eps=1e-4, layout="spread", digits=None):
-    W = bounded_matrix(draw, d, norm_bound, layout)
+    W = cases.bounded_matrix(draw, d, norm_bound, layout)
     model = Attention.of([(W, draw.vector_with_margin(d, margin))])
     arguments = {"norm_bound": norm_bound, "margin": margin, "eps": eps}
     return draw.instance(LEARNER, model, layout, digits=digits, **arguments)
@@ -63,7 +72,7 @@ def problem(draw, d=3, norm_bound=2.0, margin=0.2, eps=1e-4, layout="spread", di
 
 def learn(impl, instance):
     eps = instance.arguments["eps"]
-    run = impl.solve(instance, {IN_W: eps, IN_V: eps}, lucky=True)
+    run = impl.solve(instance, {IN_W: eps, IN_V: eps}, may_retry=True)
     impl.spends(run, instance.limits.queries, longest=2)
     return run
 
@@ -117,7 +126,9 @@ def test_label_flips_at_the_score(expect):
     """The probe (s·u, q/s) scores uᵀWq for every s, and is 0 where σ(uᵀWq) = −q·v/(s²·u·v)."""
     W, u, q, v, s = symbols("W", 2, 2), *symbols("x", 3, 2), sympy.Symbol("s", positive=True)
     f = definition.attention(np.array([q / s + u * s, q / s]), [(W, v)], sympy.exp)
-    expect.identity("residue", f, s * (u @ v) * (sigmoid(u @ W @ q) + (q @ v) / (s**2 * (u @ v))))
+    expect.identity(
+        "difference", f, s * (u @ v) * (sigmoid(u @ W @ q) + (q @ v) / (s**2 * (u @ v)))
+    )
 
 
 @check(Evidence.WITNESS)
@@ -126,7 +137,7 @@ def test_scale_of_v_is_lost(expect):
     X, W, v = symbols("x", 2, 2), symbols("W", 2, 2), symbols("v", 2)
     scale = sympy.Symbol("lambda", positive=True)
     scaled, f = (definition.attention(X, [(W, u)], sympy.exp) for u in (v * scale, v))
-    expect.identity("residue", scaled, scale * f)
+    expect.identity("difference", scaled, scale * f)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)

@@ -15,11 +15,17 @@ Checked
 import numpy as np
 import pytest
 
-from attention_claims import NotIdentifiable, PrecisionLost
-from attention_claims.harness.claim import Claim, Evidence, Origin, check
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    Attention,
+    Claim,
+    Evidence,
+    NotIdentifiable,
+    Origin,
+    PrecisionLost,
+    check,
+)
 
-from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, objection
+from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, validate
 
 CLAIM = Claim(
     id="low-rank-recovery",
@@ -32,7 +38,7 @@ CLAIM = Claim(
         "unscaled-probes-saturate": "v1's Gaussian probes score about ‖W‖_F, so in float64 many "
         "measurements of a head with ‖W‖_F = 46 are infinite or NaN. Scaling the probes cures it.",
     },
-    objection=objection,
+    validate=validate,
 )
 
 LEARNER = "learn_low_rank"
@@ -53,7 +59,7 @@ def test_count_and_length(impl, draw, settings):
     """d + m queries of at most two tokens recover the head."""
     d, r = settings.d, settings.rank
     instance = problem(draw, settings, draw.head(d, PLAIN_NORM, r), r)
-    run = impl.solve(instance, accuracy(impl), lucky=True)
+    run = impl.solve(instance, accuracy(impl), may_retry=True)
     impl.spends(run, d + measurements(settings, r), longest=2)
 
 
@@ -85,7 +91,7 @@ def test_edge_case(impl, draw, case):
     """The theorem asks only that v ≠ 0 and rank W ≤ r."""
     model = Attention.of([EDGE_CASES[case](draw, 20)])
     instance = draw.instance(LEARNER, model, case, max_rank=2, measurements=371)
-    impl.spends(impl.solve(instance, accuracy(impl), lucky=True), 20 + 371)
+    impl.spends(impl.solve(instance, accuracy(impl), may_retry=True), 20 + 371)
 
 
 @check(Evidence.WITNESS)

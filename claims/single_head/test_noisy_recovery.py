@@ -22,13 +22,22 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims import NotIdentifiable, PrecisionLost
-from attention_claims.harness.checking.distance import IN_V, IN_W
-from attention_claims.harness.checking.symbolic import symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.cases import bounded_matrix
-from attention_claims.harness.truth.models import Attention
-from attention_claims.harness.truth.noise import SHAPES, Noise
+from attention_claims.authoring import (
+    IN_V,
+    IN_W,
+    SHAPES,
+    Attention,
+    Claim,
+    Evidence,
+    Noise,
+    NotIdentifiable,
+    Origin,
+    PrecisionLost,
+    Setting,
+    cases,
+    check,
+    symbols,
+)
 
 
 def tolerance(s):
@@ -37,7 +46,7 @@ def tolerance(s):
     return min(s.margin / 2, s.eps_v / math.sqrt(s.d), in_w)
 
 
-def objection(s):
+def validate(s):
     if s.margin**2 * s.d > 1:
         return f"margin must be at most 1/√d = {s.d**-0.5:.4g}, because ‖v‖ ≤ 1"
     if tolerance(but(s, norm_bound=max(s.norm_bound, 100))) < 1e-14:
@@ -70,7 +79,7 @@ CLAIM = Claim(
         "proof-steps": "At the theorem's τ the bound holds without the clip too.",
         "slack": "Under the most hostile noise that we built, the error in W stays below ε_W/4.",
     },
-    objection=objection,
+    validate=validate,
 )
 
 LEARNER = "learn_noisy"
@@ -81,7 +90,7 @@ ROUNDING = 1e-14
 
 def bounded_head(draw, s, layout, v=None):
     v = draw.vector_with_margin(s.d, s.margin) if v is None else v
-    return Attention.of([(bounded_matrix(draw, s.d, s.norm_bound, layout), v)])
+    return Attention.of([(cases.bounded_matrix(draw, s.d, s.norm_bound, layout), v)])
 
 
 def problem(draw, s, model, shape, label, tau=None, digits=None):
@@ -149,7 +158,7 @@ def test_proof_algebra(expect):
     y = a * v_j + alpha * b * v_i + eta_f
     estimate = (y - a * (v_j + eta_j)) / (b * (v_i + eta_i))
     split = (eta_f - a * eta_j - alpha * b * eta_i) / (b * (v_i + eta_i))
-    expect.identity("residue of the split", estimate - alpha, split)
+    expect.identity("difference of the split", estimate - alpha, split)
 
     # An entry's error is at most 5/(ab) · (3B + 2)τ/μ. In units of ε_W/d, that is at most ½.
     B = 2 + sympy.Symbol("excess", nonnegative=True)
@@ -190,7 +199,7 @@ def test_last_tolerance_omits_eps_v(expect, draw):
 def test_why_the_hypotheses(expect):
     """The probe with i = j has norm ½ + 1/B, which is ≤ 1 just if B ≥ 2; and d·μ² ≤ ‖v‖²."""
     B, mu = sympy.symbols("B mu", positive=True)
-    expect.identity("residue of the room", 1 - (sympy.Rational(1, 2) + 1 / B), (B - 2) / (2 * B))
+    expect.identity("difference of the room", 1 - (sympy.Rational(1, 2) + 1 / B), (B - 2) / (2 * B))
     above = sympy.Symbol("above", nonnegative=True)  # |v_i| = μ + above, for each of the d entries
     expect.equal("v_i² ≥ μ²", sympy.expand((mu + above) ** 2 - mu**2).is_nonnegative is True, True)
 

@@ -25,14 +25,19 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims.harness.checking import sensing
-from attention_claims.harness.checking.distance import relative_error
-from attention_claims.harness.checking.rates import clopper_pearson
-from attention_claims.harness.claim import Claim, Evidence, Origin, check
-from attention_claims.harness.instances.direct import sensing_call
-from attention_claims.harness.outcomes import Undecided
+from attention_claims.authoring import (
+    Claim,
+    Evidence,
+    Origin,
+    Undecided,
+    check,
+    clopper_pearson,
+    relative_error,
+    sensing,
+    sensing_call,
+)
 
-from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, objection
+from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, validate
 
 CLAIM = Claim(
     id="rop-recovery",
@@ -45,7 +50,7 @@ CLAIM = Claim(
         "success-rate-against-c": "The paper leaves C open. At the sizes that we measured, "
         "recovery goes from failing to mostly succeeding between C = 1.5 and C = 3.5.",
     },
-    objection=objection,
+    validate=validate,
 )
 
 SOLVER = "min_nuclear_norm"
@@ -59,9 +64,9 @@ def test_expected_ratio(expect):
     g = sympy.Symbol("g", positive=True)
     density = sympy.exp(-(g**2) / 2) / sympy.sqrt(2 * sympy.pi)
     primitive = -2 * density
-    expect.identity("residue of the primitive", primitive.diff(g), 2 * g * density)
+    expect.identity("difference of the primitive", primitive.diff(g), 2 * g * density)
     mean = primitive.subs(g, sympy.oo) - primitive.subs(g, 0)
-    expect.identity("residue of the mean", mean**2, 2 / sympy.pi)
+    expect.identity("difference of the mean", mean**2, 2 / sympy.pi)
 
 
 @check(Evidence.PROPERTY)

@@ -20,12 +20,20 @@ import numpy as np
 import pytest
 import sympy
 
-from attention_claims import NotIdentifiable
-from attention_claims.harness.checking.distance import RELATIVE, head_error, ten_to
-from attention_claims.harness.checking.symbolic import symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances.cases import on_grid
-from attention_claims.harness.truth import definition
+from attention_claims.authoring import (
+    RELATIVE,
+    Claim,
+    Evidence,
+    NotIdentifiable,
+    Origin,
+    Setting,
+    cases,
+    check,
+    definition,
+    head_error,
+    symbols,
+    ten_to,
+)
 
 CLAIM = Claim(
     id="transformer-recovery",
@@ -54,9 +62,9 @@ def test_odd_part_is_one_head(expect):
     """The scores do not change under X → −X, and ReLU(t) − ReLU(−t) = t."""
     N, d = sympy.symbols("N d", integer=True, positive=True)
     X, W, last = (sympy.MatrixSymbol(*shape) for shape in (("X", N, d), ("W", d, d), ("x", d, 1)))
-    expect.identity("residue of the scores", (-X) * W * (-last), X * W * last)
+    expect.identity("difference of the scores", (-X) * W * (-last), X * W * last)
     for t in (sympy.Symbol("t", nonnegative=True), sympy.Symbol("t", nonpositive=True)):
-        expect.identity("residue of ReLU", sympy.Max(t, 0) - sympy.Max(-t, 0), t)
+        expect.identity("difference of ReLU", sympy.Max(t, 0) - sympy.Max(-t, 0), t)
 
 
 @check(Evidence.SYMBOLIC)
@@ -69,7 +77,7 @@ def test_odd_part_on_the_definition(expect):
         return (t + even(sympy.factor(t**2))) / 2
 
     plus, minus = (definition.transformer(Y, [(W, A)], w, sympy.exp, relu) for Y in (X, -X))
-    expect.identity("residue", plus - minus, definition.attention(X, [(W, A @ w)], sympy.exp))
+    expect.identity("difference", plus - minus, definition.attention(X, [(W, A @ w)], sympy.exp))
 
 
 @check(Evidence.PROPERTY)
@@ -100,7 +108,7 @@ def test_whole_transformer(impl, draw, effort, settings):
     """From queries alone, the result has the same canonical form and agrees on fresh inputs."""
     for _ in range(effort(1, 3, 30)):
         instance = problem(draw, draw.transformer(settings.d, 1, settings.units))
-        impl.spends(impl.solve(instance, ACCURACY, lucky=True), instance.limits.queries)
+        impl.spends(impl.solve(instance, ACCURACY, may_retry=True), instance.limits.queries)
 
 
 def changed(**changes):
@@ -126,20 +134,20 @@ EDGE_CASES = {
 @pytest.mark.parametrize("case", EDGE_CASES)
 def test_edge_case(impl, draw, case):
     """The result asks only that Aw ≠ 0."""
-    impl.solve(replace(EDGE_CASES[case](draw), label=case), ACCURACY, lucky=True)
+    impl.solve(replace(EDGE_CASES[case](draw), label=case), ACCURACY, may_retry=True)
 
 
 @check(Evidence.PRECISION, judges=LEARNER, precise=True)
 def test_error_follows_precision(impl, draw):
     """With 100 digits the error is below 1e-40, which leaves a gradient half of the digits."""
-    impl.solve(problem(draw, draw.transformer(2, 1, 3), digits=100), ten_to(-40), lucky=True)
+    impl.solve(problem(draw, draw.transformer(2, 1, 3), digits=100), ten_to(-40), may_retry=True)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
 def test_reference_outside_the_hypotheses(impl, draw):
     """Parallel units are merged. Aw = 0, and too many units, are refused by name."""
     model = draw.transformer(3, 1, 3)
-    a, b, c = on_grid(model.A[0].T)
+    a, b, c = cases.on_grid(model.A[0].T)
 
     def with_units(units, w):
         return replace(model, A=np.stack(units, axis=1)[None], w=np.array(w, dtype=float))

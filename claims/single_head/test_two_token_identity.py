@@ -19,14 +19,24 @@ import pytest
 import sympy
 from hypothesis import strategies as st
 
-from attention_claims.harness.checking.distance import RELATIVE, errors, ten_to
-from attention_claims.harness.checking.symbolic import column, sigmoid, symbols
-from attention_claims.harness.claim import Claim, Evidence, Origin, Setting, check
-from attention_claims.harness.instances import strategies
-from attention_claims.harness.instances.direct import attention_call
-from attention_claims.harness.instances.draw import Draw
-from attention_claims.harness.truth import definition
-from attention_claims.harness.truth.models import Attention
+from attention_claims.authoring import (
+    RELATIVE,
+    Attention,
+    Claim,
+    Draw,
+    Evidence,
+    Origin,
+    Setting,
+    attention_call,
+    check,
+    column,
+    definition,
+    errors,
+    sigmoid,
+    strategies,
+    symbols,
+    ten_to,
+)
 
 CLAIM = Claim(
     id="two-token-identity",
@@ -48,13 +58,13 @@ def test_identity_for_every_width(expect):
     """The two scores differ by uᵀWq, and a softmax over two scores is a sigmoid of that gap."""
     d = sympy.Symbol("d", integer=True, positive=True)
     W, u, q, v = sympy.MatrixSymbol("W", d, d), column("u", d), column("q", d), column("v", d)
-    expect.identity("residue of the score gap", (q + u).T * W * q - q.T * W * q, u.T * W * q)
-    expect.identity("residue of the first value", (q + u).T * v, q.T * v + u.T * v)
+    expect.identity("difference of the score gap", (q + u).T * W * q - q.T * W * q, u.T * W * q)
+    expect.identity("difference of the first value", (q + u).T * v, q.T * v + u.T * v)
 
     base, gap, q_v, u_v = symbols("s", 4)
     two = definition.average([base + gap, base], [q_v + u_v, q_v], sympy.exp)
-    expect.identity("residue for two tokens", two, q_v + sigmoid(gap) * u_v)
-    expect.identity("residue for one token", definition.average([base], [q_v], sympy.exp), q_v)
+    expect.identity("difference for two tokens", two, q_v + sigmoid(gap) * u_v)
+    expect.identity("difference for one token", definition.average([base], [q_v], sympy.exp), q_v)
 
 
 @check(Evidence.SYMBOLIC)
@@ -62,7 +72,7 @@ def test_identity_on_the_definition(expect):
     """The whole definition, run on symbols at d = 2, gives the same identity."""
     W, u, q, v = symbols("W", 2, 2), symbols("u", 2), symbols("q", 2), symbols("v", 2)
     f = definition.attention(np.array([q + u, q]), [(W, v)], sympy.exp)
-    expect.identity("residue", f, q @ v + sigmoid(u @ W @ q) * (u @ v))
+    expect.identity("difference", f, q @ v + sigmoid(u @ W @ q) * (u @ v))
 
 
 @check(Evidence.PROPERTY)
@@ -70,7 +80,7 @@ def test_identity_on_the_definition(expect):
 def test_oracles_run_the_definition(expect, draw, settings, digits):
     """The oracles agree with the definition that the proofs use, repeated tokens included."""
     model = draw.heads(settings.d, 2)
-    model = model.filled_to(digits) if digits else model
+    model = model.at_precision(digits) if digits else model
     oracle = model.function(digits)
     for order in ([0], [0, 1], [0, 1, 1, 1], [1, 0, 2, 0, 3, 1]):
         X = draw.normal(4, settings.d)[order]

@@ -77,11 +77,13 @@ def test_a_near_miss_is_pointed_out_beside_a_real_function(audit):
     assert "did you mean learn_single_head?" in done.output
 
 
+@pytest.mark.slow
 def test_the_independent_implementation_passes(audit):
     done = audit(CHECKOUT / "examples" / "independent", "--claims-profile=quick")
     assert (done.status, list(done.verdicts.values()).count("holds")) == (0, 12)
 
 
+@pytest.mark.slow
 @needs_torch
 def test_the_torch_adapter_passes(audit):
     done = audit(CHECKOUT / "examples" / "torch_adapter.py", "--claims-profile=quick")

@@ -41,7 +41,7 @@ def test_the_committed_report_is_what_the_results_give(make_report, tmp_path):
         (
             "claims.json",
             lambda r: r["claims"][1].update(checks=None),
-            "claims[1].checks is missing",
+            "claims[1].checks",
         ),
         ("benchmarks.json", lambda r: r.update(incomplete=True), "incomplete"),
         ("benchmarks.json", lambda r: r.update(timed=False), "untimed"),

@@ -5,9 +5,12 @@ import json
 from xml.etree import ElementTree
 
 import pytest
+from msgspec.structs import replace
 
-from attention_claims.results.files import ResultsError
+from attention_claims.results.files import ResultsError, read_record
 from attention_claims.results.gate import compare, read_baseline
+from attention_claims.results.records import Observation, Results
+from attention_claims.results.verdicts import Verdict
 from tests.conftest import CHECKOUT
 
 COMMITTED = CHECKOUT / ".ci" / "baseline.json"
@@ -23,15 +26,15 @@ def learn_single_head(oracle):
 
 @pytest.fixture
 def baseline():
-    return json.loads(COMMITTED.read_text())
+    return read_record(COMMITTED, Results)
 
 
 def scaled(results, claim_id, name, factor):
     changed = copy.deepcopy(results)
-    (claim,) = (claim for claim in changed["claims"] if claim["id"] == claim_id)
-    for observation in (o for check in claim["checks"] for o in check["observations"]):
-        if observation["name"] == name and not isinstance(observation["value"], str):
-            observation["value"] *= factor
+    (claim,) = (claim for claim in changed.claims if claim.id == claim_id)
+    for observation in (o for check in claim.checks for o in check.observations):
+        if observation.name == name and not isinstance(observation.value, str):
+            observation.value *= factor
     return changed
 
 
@@ -54,9 +57,9 @@ def test_figures(baseline, claim, name, factor, kinds):
 
 def test_a_missing_or_partial_claim_is_worse_unless_it_was_not_selected(baseline):
     now = copy.deepcopy(baseline)
-    gone = now["claims"].pop()["id"]
+    gone = now.claims.pop().id
     assert [(c.kind, c.now) for c in compare(baseline, now, ())] == [("WORSE", "missing")]
-    now["claims"][0]["incomplete"] = True
+    now.claims[0].incomplete = True
     assert [c.kind for c in compare(baseline, now, {gone})] == ["WORSE", "left out"]
 
 
@@ -70,13 +73,16 @@ def test_a_missing_or_partial_claim_is_worse_unless_it_was_not_selected(baseline
         ("holds", 1e-15, {"better"}),
     ],
 )
-def test_a_known_failure_may_not_get_worse_or_be_switched_off(verdict, error, kinds):
+def test_a_known_failure_may_not_get_worse_or_be_switched_off(baseline, verdict, error, kinds):
     def run(verdict, error):
-        observation = {"name": "error", "value": error, "bound": 1e-9, "digits": 0}
-        check = {"name": "c", "subject": "implementation", "verdict": verdict}
-        check["observations"] = [observation | {"passed": verdict == "holds"}]
-        claim = {"id": "x", "verdict": verdict, "incomplete": False, "checks": [check]}
-        return {"audit": True, "claims": [claim]}
+        claim, verdict = baseline.claims[0], Verdict(verdict)
+        seen = Observation("error", error, "<=", 1e-9, verdict == "holds", digits=0)
+        check = replace(
+            claim.checks[0], subject="implementation", verdict=verdict, observations=[seen]
+        )
+        return replace(
+            baseline, audit=True, claims=[replace(claim, verdict=verdict, checks=[check])]
+        )
 
     assert {c.kind for c in compare(run("violated", 1e-7), run(verdict, error), ())} == kinds
 
@@ -119,11 +125,11 @@ def test_a_baseline_as_windows_saves_it(tmp_path, baseline, encoding):
         ({"profile": "quick"}, "profile quick"),
         ({"incomplete": True}, "incomplete"),
         ({"format": 2}, "format 2.*upgrade"),
-        ({"claims": [{"id": "x", "verdict": "fine"}]}, r"claims\[0\].verdict is 'fine'"),
+        ({"claims": [{"id": "x", "verdict": "fine"}]}, r"'fine'.*claims\[0\].verdict"),
         ({}, "exact-recovery's d 6, but this run has 7"),
     ],
 )
-def test_a_baseline_that_cannot_be_compared_is_refused(tmp_path, baseline, change, cause):
-    (path := tmp_path / "b.json").write_text(json.dumps(baseline | change))
+def test_a_baseline_that_cannot_be_compared_is_refused(tmp_path, change, cause):
+    (path := tmp_path / "b.json").write_text(json.dumps(json.loads(COMMITTED.read_text()) | change))
     with pytest.raises(ResultsError, match=f"b.json.*{cause}"):
         read_baseline(path, 0, "default", {"exact-recovery": {"d": 7}})

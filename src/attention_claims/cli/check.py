@@ -5,13 +5,12 @@ import os
 import tempfile
 from importlib import import_module
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 
 from attention_claims.harness import plugin
 from attention_claims.harness.catalogue import INSTALLED
-from attention_claims.harness.plugin.failure import INSTALLED_INI
+from attention_claims.harness.plugin.options import INSTALLED_INI
 
 
 def main(words: list[str]) -> int:
@@ -27,10 +26,10 @@ def main(words: list[str]) -> int:
         arguments += ["-p", plugin.__name__]
 
     # Hypothesis would leave a cache in the user's folder.
-    with tempfile.TemporaryDirectory() as scratch:
-        overrides = {"HYPOTHESIS_STORAGE_DIRECTORY": scratch, "PYTEST_ADDOPTS": ""}
-        with patch.dict(os.environ, overrides):
-            return int(pytest.main([*arguments, *words], plugins=[_OnlyTheClaims()]))
+    with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as environment:
+        environment.setenv("HYPOTHESIS_STORAGE_DIRECTORY", scratch)
+        environment.setenv("PYTEST_ADDOPTS", "")
+        return int(pytest.main([*arguments, *words], plugins=[_OnlyTheClaims()]))
 
 
 class _OnlyTheClaims:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.harness.checking.kinds import kind_of
 
 FIRST = "learn_single_head"
 
@@ -41,20 +42,11 @@ def learn_single_head(oracle, d, rng, norm_bound):
     return W, v
 '''
 
-RETURNS = {
-    "number": "a number",
-    "matrix": "W",
-    "head": "(W, v)",
-    "heads": "a list of (W, v)",
-    "transformer": "(W, A, w), of shapes (d, d), (d, m) and (m,)",
-    "multi-head transformer": "(W, A, w), of shapes (H, d, d), (H, d, m) and (m,)",
-}
-
 
 def starter() -> str:
     stubs = [
         f"\n\n# def {name}({', '.join(('oracle', 'd', 'rng') * row.is_learner + row.arguments)}):\n"
-        f'#     """Return {RETURNS[row.returns]}."""\n'
+        f'#     """Return {kind_of(row).shape}."""\n'
         for name, row in FUNCTIONS.items()
         if name != FIRST
     ]

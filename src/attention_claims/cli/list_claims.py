@@ -2,13 +2,22 @@
 
 import argparse
 import textwrap
+from pathlib import Path
 
 from attention_claims.harness.catalogue import load_catalogue
 
 
 def main(words: list[str]) -> int:
-    argparse.ArgumentParser(prog="attention-claims list", description=__doc__).parse_args(words)
-    for entry in load_catalogue().values():
+    parser = argparse.ArgumentParser(prog="attention-claims list", description=__doc__)
+    parser.add_argument(
+        "--claims-dir",
+        metavar="DIR",
+        type=Path,
+        action="append",
+        default=[],
+        help="also list the claims in this folder; repeatable",
+    )
+    for entry in load_catalogue(folders=parser.parse_args(words).claims_dir).values():
         claim = entry.claim
         print(f"{claim.id} ({claim.source}; {claim.origin})")
         print(textwrap.indent(textwrap.fill(claim.statement, 96), "    "))

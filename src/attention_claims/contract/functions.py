@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Literal
 
 Formula = Callable[[SimpleNamespace], int]
 """A limit, as a function of a call's arguments."""
@@ -16,20 +15,25 @@ class Function:
 
     Attributes:
         arguments: A direct function's, by position; a learner's, by name, beside `d` and `rng`.
+        returns: The name of its kind of result. A class in `harness.checking.kinds` has that name.
         queries: The most queries allowed. `None` for a direct function, which gets no oracle.
         labels: The oracle answers with signs alone, so v is judged by its direction.
         canonical: Heads are judged after merging those with equal W and dropping those with v = 0.
         adaptive: The count depends on the answers, so `queries` is a cap and no formula.
+        least_width: A failing instance may shrink to this d, since the hypotheses survive the loss
+            of a coordinate. `None` if they do not.
     """
 
+    name: str
     arguments: tuple[str, ...]
-    returns: Literal["number", "matrix", "head", "heads", "transformer", "multi-head transformer"]
+    returns: str
     queries: Formula | None = None
     longest: Formula | None = None
     token_norm: float = math.inf
     labels: bool = False
     canonical: bool = False
     adaptive: bool = False
+    least_width: int | None = None
 
     @property
     def is_learner(self) -> bool:
@@ -66,61 +70,103 @@ def _walk(k: SimpleNamespace, heads: int) -> int:
     return int(1000 * (k.max_units + 2) * (heads * k.d + 10))
 
 
-FUNCTIONS = {
-    "attention": Function(("X", "heads"), "number"),
-    "clipped_logit": Function(("alpha",), "number"),
-    "min_nuclear_norm": Function(("a", "b", "t"), "matrix"),
-    "learn_single_head": Function(("norm_bound",), "head", _parameters, _two),
-    "learn_low_rank": Function(
-        ("norm_bound", "max_rank", "measurements"), "head", lambda k: k.d + k.measurements, _two
+_ROWS = (
+    Function("attention", ("X", "heads"), "model output"),
+    Function("clipped_logit", ("alpha",), "number"),
+    Function("min_nuclear_norm", ("a", "b", "t"), "matrix"),
+    Function("learn_single_head", ("norm_bound",), "head", _parameters, _two, least_width=1),
+    Function(
+        "learn_low_rank",
+        ("norm_bound", "max_rank", "measurements"),
+        "head",
+        lambda k: k.d + k.measurements,
+        _two,
     ),
-    "learn_noisy": Function(
-        ("norm_bound", "margin", "eps_w", "eps_v"), "head", _parameters, _two, token_norm=1
+    Function(
+        "learn_noisy",
+        ("norm_bound", "margin", "eps_w", "eps_v"),
+        "head",
+        _parameters,
+        _two,
+        token_norm=1,
+        least_width=1,
     ),
-    "learn_from_labels": Function(
-        ("norm_bound", "margin", "eps"), "head", _labels, _two, labels=True, adaptive=True
+    Function(
+        "learn_from_labels",
+        ("norm_bound", "margin", "eps"),
+        "head",
+        _labels,
+        _two,
+        labels=True,
+        adaptive=True,
+        least_width=1,
     ),
-    "learn_orthogonal_heads": Function(("norm_bound", "bases"), "heads", _subspaces, _two),
-    "learn_multi_head": Function(
-        ("norm_bound", "max_heads"), "heads", _decodings, _repeats, canonical=True
+    Function("learn_orthogonal_heads", ("norm_bound", "bases"), "heads", _subspaces, _two),
+    # At d = 1, two W could be left too close to tell apart.
+    Function(
+        "learn_multi_head",
+        ("norm_bound", "max_heads"),
+        "heads",
+        _decodings,
+        _repeats,
+        canonical=True,
+        least_width=2,
     ),
-    "learn_multi_head_stable": Function(
+    Function(
+        "learn_multi_head_stable",
         ("norm_bound", "max_heads"),
         "heads",
         lambda k: _decodings(k) + 2 * k.d - 2,
         _repeats,
         canonical=True,
+        least_width=2,
     ),
-    "learn_transformer": Function(
+    Function(
+        "learn_transformer",
         ("norm_bound", "max_units"),
         "transformer",
         lambda k: 2 * _parameters(k) + _walk(k, 1),
         adaptive=True,
     ),
-    "learn_multi_head_transformer": Function(
+    Function(
+        "learn_multi_head_transformer",
         ("norm_bound", "max_heads", "max_units"),
         "multi-head transformer",
         lambda k: 2 * _decodings(k) + _walk(k, k.max_heads),
         adaptive=True,
     ),
-    "learn_low_rank_optimal": Function(
+    Function(
+        "learn_low_rank_optimal",
         ("norm_bound", "max_rank"),
         "head",
         lambda k: k.d + k.max_rank * (2 * k.d - k.max_rank),
         _two,
     ),
-    "learn_noisy_margin_free": Function(
+    Function(
+        "learn_noisy_margin_free",
         ("norm_bound", "min_norm", "eps_w", "eps_v"),
         "head",
         lambda k: k.d + _parameters(k),
         _two,
         token_norm=1,
     ),
-    "learn_multi_head_by_saturation": Function(
+    Function(
+        "learn_multi_head_by_saturation",
         ("max_rank",),
         "heads",
         lambda k: 1000 * (_parameters(k) + 200),
         canonical=True,
         adaptive=True,
     ),
-}
+)
+
+FUNCTIONS = {row.name: row for row in _ROWS}
+
+
+def row_of(function: str | Function) -> Function:
+    """A function of the contract by its name, or one that a claim declares for itself."""
+    if isinstance(function, Function):
+        return function
+    if function not in FUNCTIONS:
+        raise ValueError(f"{function!r} is not a function of the contract: declare a Function")
+    return FUNCTIONS[function]

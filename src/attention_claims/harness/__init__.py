@@ -1,5 +1,9 @@
-"""The judge: true models, instances, running an implementation, and verdicts.
+"""The judge. A verdict flows through truth, instances, running, checking, failures and plugin.
 
 Nothing here imports the reference, so the judge shares no mathematics with what it judges.
-This file stays empty because the pytest plugin below it loads in every pytest run.
+This file imports nothing heavy, because the pytest plugin below it loads in every pytest run.
 """
+
+from attention_claims.harness import former_names
+
+former_names.install()

@@ -3,33 +3,20 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import InitVar, dataclass, field
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.contract.functions import Function, row_of
+from attention_claims.results.records import Subject
+from attention_claims.results.verdicts import Evidence, Origin
+
+__all__ = ["Check", "Claim", "Evidence", "Origin", "Setting", "check", "check_of"]
 
 Test = TypeVar("Test", bound=Callable[..., None])
 
-
-class Evidence(StrEnum):
-    """How a check knows. Only the first three are proof, and only of what the check states."""
-
-    SYMBOLIC = "symbolic"
-    INTERVAL = "interval"
-    WITNESS = "witness"
-    PRECISION = "precision"
-    STATISTICAL = "statistical"
-    PROPERTY = "property"
-
-
-class Origin(StrEnum):
-    """Whose statement a claim is."""
-
-    STATED = "stated in the paper"
-    RECONSTRUCTED = "reconstructed from a summary"
-    OURS = "this project's own"
+Rule = Callable[[SimpleNamespace], str | None]
+"""Says what is wrong with a combination of settings, or returns `None`."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +47,10 @@ class Claim:
         source: Its place in a paper, short enough for the summary table.
         position: Where it is listed, lowest first.
         findings: What the checks show that the paper does not say, by the name of the check.
-        objection: Says why a combination of settings is outside the hypotheses or the limits.
+        validate: Says why a combination of settings cannot be run. That is a usage error.
+        reference: A Python file beside the claim, with the learners that the claim declares.
+            It is judged when no implementation is named.
+        objection: The name of `validate` in release 0.1.
     """
 
     id: str
@@ -70,7 +60,13 @@ class Claim:
     position: int
     settings: Mapping[str, Setting] = field(default_factory=dict)
     findings: Mapping[str, str] = field(default_factory=dict)
-    objection: Callable[[SimpleNamespace], str | None] = lambda settings: None
+    validate: Rule = lambda settings: None
+    reference: str | None = None
+    objection: InitVar[Rule | None] = None
+
+    def __post_init__(self, objection: Rule | None) -> None:
+        if objection:
+            object.__setattr__(self, "validate", objection)
 
 
 @dataclass(frozen=True)
@@ -80,13 +76,17 @@ class Check:
     name: str
     statement: str
     evidence: Evidence
-    function: str | None
+    row: Function | None
     reference_only: bool
     precise: bool
     headline: str | None
 
     @property
-    def subject(self) -> str:
+    def function(self) -> str | None:
+        return self.row.name if self.row else None
+
+    @property
+    def subject(self) -> Subject:
         """What a pass speaks for. In an audit, only "implementation" earns a verdict."""
         if self.reference_only:
             return "reference"
@@ -96,7 +96,7 @@ class Check:
 def check(
     evidence: Evidence,
     *,
-    judges: str | None = None,
+    judges: str | Function | None = None,
     reference_only: bool = False,
     precise: bool = False,
     headline: str | None = None,
@@ -104,13 +104,13 @@ def check(
     """Mark a test function as a check. The first line of its docstring is what it shows.
 
     Args:
-        judges: The contract function that it calls through the `impl` fixture.
+        judges: What it calls through the `impl` fixture: a function of the contract by name, or a
+            `Function` of the claim's own.
         reference_only: It asks more than the theorem does, so an audit leaves it out.
         precise: It applies only if that function declares arbitrary precision.
         headline: The observation to show in the summary table, by the start of its name.
     """
-    if judges is not None and judges not in FUNCTIONS:
-        raise ValueError(f"{judges!r} is not a function of the contract")
+    row = None if judges is None else row_of(judges)
 
     def mark(test: Test) -> Test:
         if not test.__doc__:
@@ -121,8 +121,8 @@ def check(
         test.__dict__["claims_check"] = Check(
             name=test.__name__.removeprefix("test_").replace("_", "-"),
             statement=" ".join(inspect.cleandoc(test.__doc__).split("\n\n")[0].split()),
-            evidence=evidence,
-            function=judges,
+            evidence=Evidence(evidence),
+            row=row,
             reference_only=reference_only or "reference" in fixtures,
             precise=precise,
             headline=headline,

@@ -5,30 +5,38 @@ import sys
 from pathlib import Path
 
 from attention_claims.reporting.figures import FIGURES, Data, NoData, render
+from attention_claims.reporting.markdown import markdown
 from attention_claims.reporting.report import report
-from attention_claims.results.files import Json, ResultsError, read_results, write_atomically
-from attention_claims.results.text import markdown, plain
+from attention_claims.results.files import ResultsError, read_record, write_atomically
+from attention_claims.results.measurements import Benchmarks, Tables
+from attention_claims.results.records import Results
+from attention_claims.results.text import plain
 
 FIGURE_FOLDER = "docs/figures"
 
 
-def complete_results(path: Path, kind: str) -> Json:
-    results = read_results(path, kind)
-    if results["incomplete"] or results.get("selection"):
-        raise ResultsError(f"{path} is incomplete: it is from a run of only some {kind}")
-    if not results.get("timed", True):
+def complete_claims(path: Path) -> Results:
+    results = read_record(path, Results)
+    if results.incomplete or results.selection or not results.claims:
+        raise ResultsError(f"{path} is incomplete: it is from a run of only some claims")
+    return results
+
+
+def complete_benchmarks(path: Path) -> Benchmarks:
+    results = read_record(path, Benchmarks)
+    if results.incomplete or not results.cases:
+        raise ResultsError(f"{path} is incomplete: it is from a run of only some benchmarks")
+    if not results.timed:
         raise ResultsError(f"{path} is from an untimed run (--benchmark-disable)")
-    if not results["claims" if kind == "claims" else "cases"]:
-        raise ResultsError(f"{path} holds no {kind}")
     return results
 
 
 def build(folder: Path) -> dict[str, str | bytes]:
     """Every file of the report, by its path. Nothing is written until all of them exist."""
-    claims = complete_results(folder / "claims.json", "claims")
-    timings = complete_results(folder / "benchmarks.json", "benchmarks")
-    audits = (read_results(path, "audit") for path in sorted(folder.glob("audit*.json")))
-    tables = [table for audit in audits for table in audit["tables"]]
+    claims = complete_claims(folder / "claims.json")
+    timings = complete_benchmarks(folder / "benchmarks.json")
+    audits = (read_record(path, Tables) for path in sorted(folder.glob("audit*.json")))
+    tables = [table for audit in audits for table in audit.tables]
     files: dict[str, str | bytes] = {}
     pictures = []
     try:

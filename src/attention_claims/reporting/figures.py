@@ -8,9 +8,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from attention_claims.reporting.benchmarks import sweeps, tables
-from attention_claims.results.files import Json
+from attention_claims.reporting.benchmarks import sweeps, swept, tables
+from attention_claims.results.measurements import Benchmarks
 from attention_claims.results.numbers import Stored, decimal, figure
+from attention_claims.results.records import CheckResult, Results
 
 # From Okabe and Ito's palette, which readers with any colour vision can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -23,25 +24,23 @@ class NoData(Exception):
 
 @dataclass(frozen=True)
 class Data:
-    claims: Json
-    benchmarks: Json
+    claims: Results
+    benchmarks: Benchmarks
 
-    def checks(self, claim_id: str) -> list[Json]:
-        return [
-            c for claim in self.claims["claims"] if claim["id"] == claim_id for c in claim["checks"]
-        ]
+    def checks(self, claim_id: str) -> list[CheckResult]:
+        return [c for claim in self.claims.claims if claim.id == claim_id for c in claim.checks]
 
-    def series(self, claim_id: str, name: str) -> list[Json]:
+    def series(self, claim_id: str, name: str) -> list[Any]:
         for check in self.checks(claim_id):
-            if check["verdict"] == "holds" and name in check["series"]:
-                return list(check["series"][name])
+            if check.verdict == "holds" and name in check.series:
+                return list(check.series[name])
         raise NoData(f'{claim_id} has no series "{name}"')
 
-    def observed(self, claim_id: str, name: str) -> Json:
+    def observed(self, claim_id: str, name: str) -> Any:
         for check in self.checks(claim_id):
-            for observation in check["observations"]:
-                if observation["name"] == name:
-                    return dict(observation)
+            for observation in check.observations:
+                if observation.name == name:
+                    return observation
         raise NoData(f'{claim_id} has no observation "{name}"')
 
 
@@ -50,7 +49,7 @@ def log10(value: Stored) -> float:
     return float(decimal(value).log10()) if decimal(value) else math.nan
 
 
-def column(rows: list[Json], key: str, scale: Callable[[Any], float] = float) -> list[float]:
+def column(rows: list[Any], key: str, scale: Callable[[Any], float] = float) -> list[float]:
     return [scale(row[key]) for row in rows]
 
 
@@ -84,22 +83,22 @@ def queries(canvas: Any, data: Data) -> str:
     learners = {
         function: cases
         for (function, parameter, baseline), cases in sweeps(data.benchmarks).items()
-        if parameter == "d" and not baseline and cases[0]["free_parameters"]
+        if parameter == "d" and not baseline and cases[0].free_parameters
     }
     if not learners:
         raise NoData("no sweep over d passed")
     height = math.ceil(len(learners) / 3)
     canvas.set_size_inches(9, 2.5 * height)
     for k, (function, cases) in enumerate(learners.items()):
-        axes, d = canvas.add_subplot(height, 3, k + 1), [case["sweep"]["value"] for case in cases]
+        axes, d = canvas.add_subplot(height, 3, k + 1), swept(cases)
         floor, measured = ("free parameters", "queries") if k == 0 else (None, None)
-        axes.loglog(d, column(cases, "free_parameters"), label=floor, **BOUND)
-        axes.loglog(d, column(cases, "queries"), "o", color=COLOURS[0], label=measured)
+        axes.loglog(d, [case.free_parameters for case in cases], label=floor, **BOUND)
+        axes.loglog(d, [case.queries for case in cases], "o", color=COLOURS[0], label=measured)
         axes.set_xticks(d, map(str, d))
         axes.minorticks_off()
         finish(axes, "d", "queries" if k % 3 == 0 else "")
         axes.set_title(function, fontsize=10)
-    ratios = [cases[-1]["queries"] / cases[-1]["free_parameters"] for cases in learners.values()]
+    ratios = [cases[-1].queries / (cases[-1].free_parameters or 1) for cases in learners.values()]
     return (
         f"At the largest d, the learners spend from {figure(min(ratios))} to {figure(max(ratios))} "
         "queries for each free parameter."
@@ -129,8 +128,8 @@ def phase_transition(canvas: Any, data: Data) -> str:
 def clipped_logit(canvas: Any, data: Data) -> str:
     """The slope of the clipped logit"""
     axes, rows = canvas.subplots(), data.series("clipped-logit", "slope")
-    sharp = data.observed("clipped-logit", "sharp constant")["value"]
-    constant = data.observed("clipped-logit", "largest slope")["bound"]
+    sharp = data.observed("clipped-logit", "sharp constant").value
+    constant = data.observed("clipped-logit", "largest slope").bound
     axes.axhline(constant, label=f"the lemma's constant, {constant:g}", **BOUND)
     axes.axhline(sharp, color=COLOURS[1], linestyle=":", label=f"the sharp constant, {sharp:.5f}")
     axes.plot(column(rows, "alpha"), column(rows, "slope"), color=COLOURS[0], label="measured")
@@ -148,7 +147,7 @@ def noise(canvas: Any, data: Data) -> str:
     finish(left, "noise τ", "‖Ŵ − W‖ under hostile noise", "one head")
 
     many = data.series("multi-head-stability", "error by noise")
-    C, taus = data.observed("multi-head-stability", "C")["value"], column(many, "tau", log10)
+    C, taus = data.observed("multi-head-stability", "C").value, column(many, "tau", log10)
     right.plot(taus, [tau + log10(C) for tau in taus], label="slope 1", **BOUND)
     right.plot(taus, column(many, "error", log10), "o", color=COLOURS[0], label="measured")
     finish(right, "log₁₀ noise τ", "log₁₀ relative error", "several heads")
@@ -167,7 +166,7 @@ def digits_lost(canvas: Any, data: Data) -> str:
     axes.plot(heads, column(rows, "lost"), "o-", color=COLOURS[0], label="measured, median")
     axes.axhline(53 * math.log10(2), color=COLOURS[1], linestyle=":", label="all of float64")
     finish(axes, "heads H", "digits lost")
-    slope = data.observed("multi-head-recovery", "digits lost for each head")["value"]
+    slope = data.observed("multi-head-recovery", "digits lost for each head").value
     return f"Each head costs about {slope:.1f} digits."
 
 
@@ -180,7 +179,7 @@ def run_time(canvas: Any, data: Data) -> str:
         if None not in curves:
             raise NoData(f"the sweep of {function} over d did not pass")
         times = {
-            name: {case["sweep"]["value"]: case["seconds"] for case in cases}
+            name: dict(zip(swept(cases), (case.seconds for case in cases), strict=True))
             for name, cases in curves.items()
         }
         for colour, (name, seconds) in zip(COLOURS, times.items(), strict=False):
@@ -192,12 +191,13 @@ def run_time(canvas: Any, data: Data) -> str:
                     f"{seconds[shared] / times[None][shared]:.0f} times faster than {name} at "
                     f"d = {shared}"
                 )
-        (*_, small, large), exponent = times[None], curves[None][0]["sweep"]["time_exponent"]
+        (*_, small, large), sweep = times[None], curves[None][0].sweep
+        exponent = sweep.time_exponent if sweep else 0
         end = times[None][large]
         axes.loglog(
             [small, large],
             [end * (small / large) ** exponent, end],
-            label=f"predicted slope {exponent}",
+            label=f"predicted slope {exponent:g}",
             **BOUND,
         )
         axes.set_ylim(top=20 * axes.get_ylim()[1])  # room for the legend
@@ -209,8 +209,8 @@ def run_time(canvas: Any, data: Data) -> str:
 
 def float64_success(canvas: Any, data: Data) -> str:
     """Success against the number of heads, with float64 answers"""
-    studies = {table["title"]: table["rows"] for table in tables(data.benchmarks)}
-    rows = studies.get("Success in float64")
+    studies = {table.title: table.rows for table in tables(data.benchmarks)}
+    rows: Any = studies.get("Success in float64")
     if not rows:
         raise NoData("the study was not run")
     axes, methods = canvas.subplots(), [key for key in rows[0] if key not in ("H", "trials")]

@@ -3,14 +3,29 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from attention_claims.results.schema import SCHEMAS, mismatch
+import msgspec
 
-FORMAT = 1
+from attention_claims.results.records import FORMAT
+
+__all__ = [
+    "FORMAT",
+    "ResultsError",
+    "json_text",
+    "read_json",
+    "read_record",
+    "record_text",
+    "write_atomically",
+    "write_record",
+]
+
 MAX_BYTES = 256 * 2**20
 
-Json = dict[str, Any]
+ONE_TO_A_LINE = ("claims", "checks", "cases", "tables", "rows")
+"""The items of these lists each start a line, so that a diff shows which of them changed."""
+
+Record = TypeVar("Record", bound=msgspec.Struct)
 
 
 class ResultsError(ValueError):
@@ -32,15 +47,29 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def json_text(content: Json) -> str:
+def json_text(content: object) -> str:
     return json.dumps(content, indent=1, allow_nan=False) + "\n"
 
 
-def write_json(path: Path, content: Json) -> None:
-    write_atomically(path, json_text(content))
+def record_text(record: msgspec.Struct) -> str:
+    return _laid_out(msgspec.to_builtins(record), "") + "\n"
 
 
-def read_json(path: Path) -> Json:
+def _laid_out(record: dict[str, Any], indent: str) -> str:
+    def text(key: str, value: Any) -> str:
+        if key in ONE_TO_A_LINE and isinstance(value, list) and value:
+            lines = (f"{indent} {_laid_out(item, indent + ' ')}" for item in value)
+            return "[\n" + ",\n".join(lines) + f"\n{indent}]"
+        return json.dumps(value, allow_nan=False)
+
+    return "{" + ", ".join(f"{json.dumps(k)}: {text(k, v)}" for k, v in record.items()) + "}"
+
+
+def write_record(path: Path, record: msgspec.Struct) -> None:
+    write_atomically(path, record_text(record))
+
+
+def read_json(path: Path) -> dict[str, Any]:
     """A JSON object of a known format, in UTF-8, UTF-16 or UTF-32, with or without a mark."""
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -61,9 +90,9 @@ def read_json(path: Path) -> Json:
     return dict(content)
 
 
-def read_results(path: Path, kind: str) -> Json:
-    """Results of one of the kinds in `SCHEMAS`."""
-    content = read_json(path)
-    if problem := mismatch(content, SCHEMAS[kind]):
-        raise ResultsError(f"{path} does not hold {kind} results: {problem}")
-    return content
+def read_record(path: Path, kind: type[Record]) -> Record:
+    """The file as this kind of record. Keys that the record does not have are ignored."""
+    try:
+        return msgspec.convert(read_json(path), kind)
+    except msgspec.ValidationError as error:
+        raise ResultsError(f"{path} does not hold {kind.__name__.lower()}: {error}") from None

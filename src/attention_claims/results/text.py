@@ -1,26 +1,6 @@
 """Keeping other people's text from acting as anything but text."""
 
-import re
-from collections.abc import Mapping, Sequence
-
 
 def plain(text: str) -> str:
     """The text with control characters spelled out, so that a terminal or XML cannot obey them."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-
-
-def markdown(text: str) -> str:
-    """The text on one line, with nothing that Markdown or HTML would act on."""
-    line = plain(" ".join(text.split()))
-    line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    # An underscore inside a word is harmless. The last cases would become links or mentions.
-    return re.sub(r"[\\`*\[\]|~$#]|\b_|_\b|:(?=//)|(?<=www)\.|@", r"\\\g<0>", line)
-
-
-def markdown_table(rows: Sequence[Mapping[str, str]]) -> list[str]:
-    """A table of text, headed by the first row's keys."""
-    if not rows:
-        return []
-    header = list(rows[0])
-    lines = [header, ["---"] * len(header), *([row.get(key, "") for key in header] for row in rows)]
-    return [f"| {' | '.join(map(markdown, line))} |" for line in lines]

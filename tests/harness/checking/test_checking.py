@@ -53,7 +53,7 @@ def test_noise_is_bounded_real_and_repeatable(shape, digits):
 )
 def test_the_precise_oracle_is_the_plain_definition(seed, order, scale, fine_tokens):
     draw = Draw(seed)
-    model = draw.heads(3, 2).filled_to(50)
+    model = draw.heads(3, 2).at_precision(50)
     X = draw.normal(2, 4, 3)[:, order] * scale
     X[1, -1] = X[0, -1]
     with mpmath.workdps(150):
@@ -81,13 +81,13 @@ def test_the_worst_value_is_kept_even_below_float64():
     expect = Expect()
     for exponent in (-999, -995, -997):
         expect.at_most("error", mpmath.mpf(10) ** exponent, mpmath.mpf(10) ** -990)
-    assert expect.observations["error"]["value"] == "1.0e-995"
+    assert expect.observations["error"].value == "1.0e-995"
 
 
 def test_a_false_identity_fails():
     t = sympy.Symbol("t")
     with pytest.raises(Violated):
-        Expect().identity("residue", 1 / (1 + sympy.exp(-t)), 1 / (1 + sympy.exp(t)))
+        Expect().identity("difference", 1 / (1 + sympy.exp(-t)), 1 / (1 + sympy.exp(t)))
 
 
 def test_the_learners_seed_is_not_the_instances():

@@ -8,15 +8,19 @@ import textwrap
 import pytest
 
 from tests.conftest import CHECKOUT
+from tests.processes import run_module
 
 HEADER = """
 import pytest
-from attention_claims.harness.claim import *
-from attention_claims.harness.instances.direct import clipped_logit_call
-from attention_claims.harness.outcomes import Undecided
+from attention_claims.authoring import *
 
 CLAIM = Claim("toy", "A toy.", "nowhere", Origin.OURS, 1, {"n": Setting(3, 1, 9, "a size")})
 """
+
+
+def run_pytest(pytester, *words):
+    done = run_module("pytest", *words, folder=pytester.path)
+    return pytest.RunResult(done.status, done.output.splitlines(), done.output.splitlines(), 0)
 
 
 def toy_check(name, body, options="", fixtures="expect"):
@@ -46,7 +50,7 @@ def toy(pytester):
             pytester.makepyfile(mine=textwrap.dedent(impl))
             words = (*words, "--claims-impl=mine.py")
         target = [] if any("::" in word for word in words) else ["claims"]
-        done = pytester.runpytest_subprocess(*target, "--claims-json=out.json", *words)
+        done = run_pytest(pytester, *target, "--claims-json=out.json", *words)
         out = pytester.path / "out.json"
         return done, json.loads(out.read_text())["claims"][0] if out.exists() else None
 
@@ -135,7 +139,7 @@ def test_the_line_to_paste_reproduces_the_failure(toy, pytester):
     done.stdout.fnmatch_lines(["*error is 0.25, but must be <= 1e-9", "*clipped_logit(alpha=0.5)"])
     line = next(line for line in done.outlines if line.startswith("  reproduce"))
     assert "--claims-seed=5 --claims-set=n=4" in line
-    pytester.runpytest_subprocess(*shlex.split(line)[2:]).assert_outcomes(failed=1, deselected=1)
+    run_pytest(pytester, *shlex.split(line)[2:]).assert_outcomes(failed=1, deselected=1)
 
 
 def test_an_unmarked_test_is_refused(toy):

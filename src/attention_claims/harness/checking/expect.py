@@ -10,7 +10,8 @@ import numpy as np
 
 from attention_claims.contract import Real
 from attention_claims.harness.outcomes import Errored, Violated
-from attention_claims.results.numbers import Stored, comparison, strain
+from attention_claims.results.numbers import Stored
+from attention_claims.results.records import Observation, Relation, Row
 
 _RELATIONS = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, "==": operator.eq}
 
@@ -33,13 +34,13 @@ class Expect:
     """Each comparison raises `Violated` if it fails. A repeated name keeps its worst value."""
 
     def __init__(self) -> None:
-        self.observations: dict[str, dict[str, Any]] = {}
-        self.series: dict[str, list[dict[str, Stored]]] = {}
+        self.observations: dict[str, Observation] = {}
+        self.series: dict[str, list[Row]] = {}
         self.comparisons = 0
         self.situation: str | None = None
         self._recording = True
 
-    def at_most(self, name: str, value: Real, bound: Real, **tags: Stored) -> None:
+    def at_most(self, name: str, value: Real, bound: Real, **tags: Any) -> None:
         self._compare(name, value, "<=", bound, tags)
 
     def below(self, name: str, value: Real, bound: Real) -> None:
@@ -48,7 +49,7 @@ class Expect:
     def at_least(self, name: str, value: Real, bound: Real) -> None:
         self._compare(name, value, ">=", bound, {})
 
-    def equal(self, name: str, value: Real, promised: Real, **tags: Stored) -> None:
+    def equal(self, name: str, value: Real, promised: Real, **tags: Any) -> None:
         self._compare(name, value, "==", promised, tags)
 
     def identity(self, name: str, left: Any, right: Any) -> None:
@@ -62,7 +63,7 @@ class Expect:
     def note(self, name: str, value: Real) -> None:
         """Record a measurement that has no bound. It does not count as a comparison."""
         if self._recording:
-            self.observations[name] = {"name": name, "value": stored(value)}
+            self.observations[name] = Observation(name, stored(value))
 
     def row(self, series: str, **values: Any) -> None:
         """Record one point of a curve. It does not count as a comparison."""
@@ -86,7 +87,7 @@ class Expect:
             self._recording = before
 
     def _compare(
-        self, name: str, value: Real, relation: str, bound: Real, tags: dict[str, Stored]
+        self, name: str, value: Real, relation: Relation, bound: Real, tags: dict[str, Any]
     ) -> None:
         if np.ndim(value) or np.ndim(bound):
             raise Errored(f"{name}: the check must compare single numbers, not arrays")
@@ -98,10 +99,9 @@ class Expect:
         passed = bool(mpmath.isfinite(observed) and _RELATIONS[relation](value, bound))
         self.comparisons += 1
 
-        observation = {"name": name, "value": kept_value, "relation": relation}
-        observation |= {"bound": kept_bound, "passed": passed, **tags}
+        observation = Observation(name, kept_value, relation, kept_bound, passed, **tags)
         earlier = self.observations.get(name)
-        if self._recording and (not passed or not earlier or strain(observation) > strain(earlier)):
+        if self._recording and (not earlier or observation.severity > earlier.severity):
             self.observations[name] = observation
         if not passed:
-            raise Violated(comparison(observation))
+            raise Violated(str(observation))

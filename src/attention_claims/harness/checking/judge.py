@@ -1,14 +1,14 @@
 """The `impl` fixture: it calls the implementation for a check, and holds it to the theorem."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 from attention_claims.contract import Real
-from attention_claims.contract.functions import FUNCTIONS
-from attention_claims.harness.checking import distance, rates
+from attention_claims.harness.checking import rates
 from attention_claims.harness.checking.expect import Expect
-from attention_claims.harness.checking.run import Bounds, Run
+from attention_claims.harness.checking.kinds import Bounds, as_bounds
+from attention_claims.harness.checking.run import Run
 from attention_claims.harness.instances.draw import learner_seed
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Errored, Violated
@@ -19,16 +19,6 @@ TRIES = 8
 
 If it fails at most one try in ten, a check of 100 such cases raises a false alarm below 1e-6.
 """
-
-
-def as_bounds(instance: Instance, within: Real | Bounds) -> Bounds:
-    """A bare number bounds every relative error. The number of heads is judged first, and apart."""
-    if isinstance(within, Mapping):
-        return dict(within)
-    returns = FUNCTIONS[instance.function].returns
-    counted = {distance.MISCOUNT: 0} if returns in ("heads", "multi-head transformer") else {}
-    fresh = {distance.FRESH: within} if returns.endswith("transformer") else {}
-    return {**counted, distance.RELATIVE: within, **fresh}
 
 
 def best_run(program: Program, instance: Instance, bounds: Bounds, tries: int) -> Run:
@@ -66,13 +56,20 @@ class Judge:
         self.latest = Run.of(self.program, instance, keep_transcript)
         return self.latest
 
-    def solve(self, instance: Instance, within: Real | Bounds, *, lucky: bool = False) -> Run:
+    def solve(
+        self,
+        instance: Instance,
+        within: Real | Bounds,
+        *,
+        may_retry: bool = False,
+        lucky: bool = False,
+    ) -> Run:
         """Require a result within the bounds.
 
-        With `lucky`, the paper's procedure needs some luck here, so any implementation but the
-        reference has `TRIES` tries, each with another `rng`.
+        With `may_retry` (`lucky` in release 0.1), the paper's procedure needs some luck here, so
+        any implementation but the reference has `TRIES` tries, each with another `rng`.
         """
-        tries = TRIES if lucky and not self.is_reference else 1
+        tries = TRIES if (may_retry or lucky) and not self.is_reference else 1
         self._begin(instance, as_bounds(instance, within), tries)
         self.latest = run = best_run(self.program, instance, self.bounds, tries)
         self.require(run, within)
@@ -81,14 +78,14 @@ class Judge:
     def require(self, run: Run, within: Real | Bounds) -> None:
         """Require that the latest run's result is within the bounds."""
         self.bounds = as_bounds(run.instance, within)
-        tags = {"digits": run.instance.digits or 0, "retried": run.instance is not self.instance}
+        digits, retried = run.instance.digits or 0, run.instance is not self.instance
         for name, bound in self.bounds.items():
-            self._expect.at_most(name, run.errors[name], bound, **tags)
+            self._expect.at_most(name, run.errors[name], bound, digits=digits, retried=retried)
         self.bounds = {}
 
     def spends(self, run: Run, queries: int, longest: int | None = None) -> None:
         """Require a theorem's count: exactly of the reference, at most of anyone else."""
-        adaptive = FUNCTIONS[self.function].adaptive
+        adaptive = run.instance.row.adaptive
         exact = self.is_reference and not adaptive
         compare = self._expect.equal if exact else self._expect.at_most
         compare("queries", run.queries, queries, count="adaptive" if adaptive else "formula")

@@ -1,20 +1,15 @@
 """One finished call: its result, or the reason that there is none."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from attention_claims.contract import Array, Real
-from attention_claims.contract.functions import FUNCTIONS
-from attention_claims.harness.checking import distance
-from attention_claims.harness.checking.parsing import Malformed, parse
+from attention_claims.harness.checking.distance import ABSOLUTE, RELATIVE
+from attention_claims.harness.checking.kinds import Bounds, Malformed, errors, parse
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.running.program import Program, Raised, Refused
-
-Bounds = Mapping[str, Real]
-"""The most that each of `distance.errors` may be."""
 
 
 @dataclass
@@ -32,7 +27,7 @@ class Run:
     def of(cls, program: Program, instance: Instance, keep_transcript: bool = False) -> "Run":
         """Make the call. A breach of the limits, a time-out or a dead process is raised at once."""
         run, oracle = cls(instance), None
-        if FUNCTIONS[instance.function].is_learner:
+        if instance.row.is_learner:
             oracle = instance.oracle(run.transcript if keep_transcript else None)
         try:
             run._result = parse(instance, program.call(instance, oracle))
@@ -50,11 +45,12 @@ class Run:
 
     @cached_property
     def errors(self) -> dict[str, Real]:
-        return distance.errors(self.instance, self.result)
+        return errors(self.instance, self.result)
 
     @property
     def error(self) -> Real:
-        return self.errors[distance.RELATIVE]
+        """The main error: relative, but for a lone number."""
+        return self.errors[RELATIVE if RELATIVE in self.errors else ABSOLUTE]
 
     @property
     def refusal(self) -> str | None:

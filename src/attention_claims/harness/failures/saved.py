@@ -1,6 +1,7 @@
 """A failing instance as a JSON file, and back."""
 
 import copy
+import math
 import os
 from collections.abc import Callable
 from dataclasses import asdict
@@ -8,11 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from attention_claims.contract import Oracle, Real
-from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.contract.functions import FUNCTIONS, Function
 from attention_claims.contract.numbers import real_array, real_number
-from attention_claims.harness.checking import distance
-from attention_claims.harness.checking.parsing import parse
-from attention_claims.harness.checking.run import Bounds
+from attention_claims.harness.checking.kinds import Bounds, errors, kind_of, parse
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.running.encoding import decode, encode
@@ -20,7 +19,13 @@ from attention_claims.harness.running.loading import call
 from attention_claims.harness.running.worker import portable
 from attention_claims.harness.truth.models import Attention, Transformer
 from attention_claims.harness.truth.noise import SHAPES, Noise
-from attention_claims.results.files import FORMAT, ResultsError, read_json, write_json
+from attention_claims.results.files import (
+    FORMAT,
+    ResultsError,
+    json_text,
+    read_json,
+    write_atomically,
+)
 
 
 class SavedInstance:
@@ -50,36 +55,41 @@ class SavedInstance:
     def call(self, fn: Callable[..., Any]) -> Any:
         """Call `fn` as the audit did, with the same `rng`, and return its result."""
         own = self._instance
-        oracle = self.oracle() if FUNCTIONS[own.function].is_learner else None
-        return call(fn, own.function, copy.deepcopy(own.arguments), oracle, own.digits, own.seed)
+        oracle = self.oracle() if own.row.is_learner else None
+        return call(fn, copy.deepcopy(own.arguments), oracle, own.digits, own.seed)
 
     def errors(self, result: Any) -> dict[str, Real]:
         """How far a result is from the truth. Raises `ValueError` if it is malformed."""
         try:
-            return distance.errors(self._instance, parse(self._instance, portable(result)))
+            return errors(self._instance, parse(self._instance, portable(result)))
         except Outcome as failure:
             raise ValueError(failure.reason) from None
 
 
 def save_instance(path: Path, instance: Instance, required: Bounds) -> None:
-    content = {"format": FORMAT, **asdict(instance), "required": required}
-    write_json(path, encode(content))
+    content = {"format": FORMAT, "function": instance.function, **asdict(instance)}
+    row, limits = content.pop("row"), instance.limits
+    if instance.function not in FUNCTIONS:  # so that the file opens without its claim's code
+        row |= {"queries": limits.queries, "longest": limits.length}
+        content["declared"] = {name: value for name, value in row.items() if value != math.inf}
+    write_atomically(path, json_text(encode(content | {"required": required})))
 
 
 def load_instance(path: str | os.PathLike[str]) -> SavedInstance:
     """Read a file that `--claims-save` wrote. It is plain JSON, and loading it runs no code."""
     content = read_json(Path(path))
     try:
-        row, model, noise = FUNCTIONS[content["function"]], content["model"], content["noise"]
+        row, model, noise = _row(content), content["model"], content["noise"]
         if row.is_learner:
             kind = Transformer if "A" in model else Attention
             model = kind(**{name: _value(name, part) for name, part in model.items()})
         if noise and noise["shape"] not in SHAPES:
             raise ValueError(f"unknown noise {noise['shape']!r}")
+        names = content["arguments"] if row.is_learner else row.arguments  # these go by position
         instance = Instance(
-            function=content["function"],
+            row=row,
             label=content["label"],
-            arguments={name: _value(name, value) for name, value in content["arguments"].items()},
+            arguments={name: _value(name, content["arguments"][name]) for name in names},
             model=model,
             expected=_value("expected", content["expected"]),
             digits=content["digits"],
@@ -89,6 +99,19 @@ def load_instance(path: str | os.PathLike[str]) -> SavedInstance:
         return SavedInstance(instance, {k: _value(k, v) for k, v in content["required"].items()})
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise ResultsError(f"{path} is not a saved instance: {error!r}") from None
+
+
+def _row(content: dict[str, Any]) -> Function:
+    if "declared" not in content:
+        return FUNCTIONS[content["function"]]
+    declared = dict(content["declared"])
+    for limit in {"queries", "longest"} & set(declared):
+        declared[limit] = lambda arguments, value=declared[limit]: value
+    if not content["model"]:
+        declared["queries"] = None
+    row = Function(**declared)
+    kind_of(row)  # raises for an unknown kind
+    return row
 
 
 def _value(name: str, value: Any) -> Any:

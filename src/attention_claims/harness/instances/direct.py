@@ -4,6 +4,7 @@ import mpmath
 import numpy as np
 
 from attention_claims.contract import Array, Real
+from attention_claims.contract.functions import FUNCTIONS
 from attention_claims.contract.numbers import as_mpf
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.instances.instance import Instance
@@ -19,11 +20,11 @@ def truth_precision(digits: int | None) -> int:
 
 def attention_call(X: Array, model: Attention, label: str, digits: int | None = None) -> Instance:
     if digits:
-        X, model = as_mpf(X), model if model.W.dtype == object else model.filled_to(digits)
+        X, model = as_mpf(X), model if model.W.dtype == object else model.at_precision(digits)
     with mpmath.workdps(truth_precision(digits)):
         expected = model.by_definition(X)
     arguments = {"X": X, "heads": model.heads}
-    return Instance("attention", label, arguments, expected=expected, digits=digits)
+    return Instance(FUNCTIONS["attention"], label, arguments, expected=expected, digits=digits)
 
 
 def clipped_logit_call(alpha: Real, label: str, digits: int | None = None) -> Instance:
@@ -31,11 +32,13 @@ def clipped_logit_call(alpha: Real, label: str, digits: int | None = None) -> In
         inside = 0 < alpha < 1
         score = mpmath.log(alpha / (1 - mpmath.mpf(alpha))) if inside else mpmath.sign(alpha - 0.5)
         expected = mpmath.mpf(min(max(score, -0.5), 0.5))
-    return Instance("clipped_logit", label, {"alpha": alpha}, expected=expected, digits=digits)
+    return Instance(
+        FUNCTIONS["clipped_logit"], label, {"alpha": alpha}, expected=expected, digits=digits
+    )
 
 
 def sensing_call(draw: Draw, W: Array, m: int, label: str = "Gaussian measurements") -> Instance:
     """m rank-one measurements of W. Whether W is the program's solution is for the check to say."""
     a, b = draw.normal(2, m, len(W))
     arguments = {"a": a, "b": b, "t": np.einsum("ki,ij,kj->k", a, W, b)}
-    return Instance("min_nuclear_norm", label, arguments, expected=W)
+    return Instance(FUNCTIONS["min_nuclear_norm"], label, arguments, expected=W)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from attention_claims.contract import Array
-from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.contract.functions import Function, row_of
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.truth.models import Attention, Model, Transformer
 from attention_claims.harness.truth.noise import Noise
@@ -80,7 +80,7 @@ class Draw:
 
     def instance(
         self,
-        function: str,
+        function: str | Function,
         model: Model,
         label: str = "Gaussian weights",
         *,
@@ -89,11 +89,12 @@ class Draw:
         **arguments: Any,
     ) -> Instance:
         """A learner's problem. Unless it is given, `norm_bound` is up to twice too large."""
+        row = row_of(function)
         largest = max(np.linalg.norm(model.W.astype(float), axis=(1, 2)), default=0.0)
         loose_bound = float(largest * self.rng.uniform(1.01, 2)) or 1.0
         if digits is not None and model.W.dtype != object:
-            model = model.filled_to(digits)
-        bound = {"norm_bound": loose_bound} if "norm_bound" in FUNCTIONS[function].arguments else {}
+            model = model.at_precision(digits)
+        bound = {"norm_bound": loose_bound} if "norm_bound" in row.arguments else {}
         arguments = {"d": model.d, **bound, **arguments}
         seed = learner_seed(*self._key, next(self._calls))
-        return Instance(function, label, arguments, model, None, digits, noise, seed)
+        return Instance(row, label, arguments, model, None, digits, noise, seed)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from attention_claims.contract import Array
-from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.contract.functions import Function
 from attention_claims.harness.instances.limits import LimitedOracle, Limits
 from attention_claims.harness.truth.models import BatchFunction, Model
 from attention_claims.harness.truth.noise import Noise
@@ -26,7 +26,7 @@ class Instance:
         seed: Seeds the learner's `rng`. It is unrelated to the model.
     """
 
-    function: str
+    row: Function
     label: str
     arguments: Mapping[str, Any]
     model: Model | None = None
@@ -36,8 +36,12 @@ class Instance:
     seed: int = 0
 
     @property
+    def function(self) -> str:
+        return self.row.name
+
+    @property
     def limits(self) -> Limits:
-        row, arguments = FUNCTIONS[self.function], SimpleNamespace(**self.arguments)
+        row, arguments = self.row, SimpleNamespace(**self.arguments)
         return Limits(
             queries=row.queries(arguments) if row.queries else 0,
             length=row.longest(arguments) if row.longest else math.inf,
@@ -51,7 +55,7 @@ class Instance:
         fn = self.model.function(self.digits)
         if self.noise:
             fn = self.noise.added_to(fn)
-        if FUNCTIONS[self.function].labels:
+        if self.row.labels:
             fn = _signs(fn)
         if transcript is not None:
             fn = _recorded(fn, transcript)

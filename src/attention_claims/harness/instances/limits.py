@@ -8,7 +8,7 @@ import numpy as np
 from attention_claims.contract import Array, Oracle, Real
 from attention_claims.harness.truth.models import BatchFunction
 
-NORM_ROOM = 1e-12
+NORM_TOLERANCE = 1e-12
 """A token of norm exactly 1 is allowed, and computing it in float64 may overshoot by rounding."""
 
 
@@ -57,7 +57,7 @@ class LimitedOracle(Oracle):
             )
         if limits.token_norm < math.inf:
             norm = np.hypot.reduce(abs(batch.astype(np.float64)), axis=2).max()
-            if not norm <= limits.token_norm * (1 + NORM_ROOM):
+            if not norm <= limits.token_norm * (1 + NORM_TOLERANCE):
                 return (
                     f"token norm: asked for {norm:.13g}, but at most {limits.token_norm} is allowed"
                 )

@@ -4,13 +4,20 @@ The claims' conftest.py starts the rest, in `session`.
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import pytest
 
-OPTIONS = "impl command id set seed profile json baseline markdown save timeout"
+if TYPE_CHECKING:
+    from attention_claims.harness.checking.check_run import CheckRun
+
+OPTIONS = "impl command dir id set seed profile json baseline markdown save timeout"
 
 UNDERSTOOD = pytest.StashKey[bool]()
 """Set by a suite that acts on the options."""
+
+CHECK_RUN: "pytest.StashKey[CheckRun]" = pytest.StashKey()
+"""Set on each check that a session has planned."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -28,6 +35,12 @@ def add_options(option: Callable[..., object]) -> None:
         "--claims-command",
         metavar="CMD",
         help="the program to judge, which speaks JSON Lines on stdin and stdout",
+    )
+    option(
+        "--claims-dir",
+        metavar="DIR",
+        action="append",
+        help="also run the claims in this folder; repeatable",
     )
     option("--claims-id", metavar="ID", action="append", help="only this claim; repeatable")
     option(
@@ -48,6 +61,18 @@ def add_options(option: Callable[..., object]) -> None:
         type=float,
         help="the limit for one call (default: 60, or 3600 for the reference)",
     )
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """A check that no session has taken up would only complain of missing fixtures."""
+    for item in items:
+        is_check = hasattr(getattr(item, "function", None), "claims_check")
+        if is_check and CHECK_RUN not in item.stash:
+            raise pytest.UsageError(
+                f"{item.path} is a claim: run it with "
+                f"`attention-claims check --claims-dir {item.path.parent}`"
+            )
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:

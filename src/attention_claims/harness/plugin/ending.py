@@ -1,14 +1,16 @@
 """The end of a run: whether it fails, the files that it writes, and what it prints."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
 from attention_claims.harness.plugin.options import Options
+from attention_claims.reporting import terminal
 from attention_claims.reporting.job_summary import job_summary
-from attention_claims.reporting.summary import Line, change_lines, summary
-from attention_claims.results.files import Json, json_text, write_atomically
+from attention_claims.reporting.summary import changes_summary, summary
+from attention_claims.results.files import record_text, write_atomically
 from attention_claims.results.gate import Change, compare
+from attention_claims.results.records import Results
 from attention_claims.results.verdicts import FAILING, Verdict
 
 
@@ -16,30 +18,29 @@ from attention_claims.results.verdicts import FAILING, Verdict
 class Ending:
     """`changes` is `None` without a baseline."""
 
-    results: Json
+    results: Results
     changes: list[Change] | None
     complaints: list[str]
 
     @classmethod
-    def of(cls, results: Json, options: Options, known_claims: list[str]) -> Self:
+    def of(cls, results: Results, options: Options, known_claims: Collection[str]) -> Self:
         """Judge the run as a whole, and write what the options ask for."""
-        baseline = options.baseline
+        baseline, selection = options.baseline, options.selection
         changes = None
         if baseline:
-            left_out = set(known_claims) - set(options.claims)
-            changes = compare(baseline, results, left_out)
+            changes = compare(baseline, results, set(known_claims) - set(selection.claims))
         verdicts, before = (
-            {claim["id"]: claim["verdict"] for claim in run["claims"]} if run else {}
+            {claim.id: claim.verdict for claim in run.claims} if run else {}
             for run in (results, baseline)
         )
         complaints = [
             f"{key} was asked for by id, but is {verdicts.get(key, 'not run')}"
-            for key in (options.claims if options.asked_by_id else ())
+            for key in (selection.claims if selection.asked_by_id else ())
             if verdicts.get(key, Verdict.NOT_IMPLEMENTED) == Verdict.NOT_IMPLEMENTED
             and before.get(key) != Verdict.NOT_IMPLEMENTED
         ]
         files = (
-            (options.json, json_text(results)),
+            (options.json, record_text(results)),
             (options.markdown, job_summary(results, changes)),
         )
         for path, text in files:
@@ -56,10 +57,13 @@ class Ending:
             return True
         if self.changes is not None:
             return any(change.is_worse for change in self.changes)
-        return any(claim["verdict"] in FAILING for claim in self.results["claims"])
+        return any(claim.verdict in FAILING for claim in self.results.claims)
 
-    def lines(self, verbose: bool) -> Iterator[Line]:
-        yield from summary(self.results, verbose)
-        if self.changes is not None:
-            yield from change_lines(self.changes)
-        yield from ((complaint, {"red": True}) for complaint in self.complaints)
+    def lines(self, warnings: list[str], verbose: bool, colour: bool) -> list[str]:
+        parts = [
+            *summary(self.results, verbose),
+            *(changes_summary(self.changes) if self.changes is not None else ()),
+            *(terminal.text(warning, "yellow") for warning in warnings),
+            *(terminal.text(complaint, "red") for complaint in self.complaints),
+        ]
+        return terminal.lines(parts, colour)

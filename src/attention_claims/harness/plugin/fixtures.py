@@ -1,4 +1,4 @@
-"""The fixtures that checks use. Only the claims' conftest.py imports them."""
+"""The fixtures that checks use. They exist only in a session that runs claims."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -7,12 +7,13 @@ from typing import Any
 
 import pytest
 
+from attention_claims.harness.checking.check_run import CheckRun
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.checking.judge import Judge
 from attention_claims.harness.checking.search import Search
 from attention_claims.harness.instances.draw import Draw, derived_seed
+from attention_claims.harness.plugin import CHECK_RUN
 from attention_claims.harness.plugin.options import PROFILES
-from attention_claims.harness.plugin.trial import TRIAL, Trial
 from attention_claims.harness.running.loading import REFERENCE
 
 __all__ = ["draw", "effort", "expect", "impl", "reference", "search", "settings"]
@@ -20,24 +21,24 @@ __all__ = ["draw", "effort", "expect", "impl", "reference", "search", "settings"
 Effort = Callable[[Any, Any, Any], Any]
 
 
-def _trial(request: pytest.FixtureRequest) -> Trial:
-    trial: Trial = request.node.stash[TRIAL]
-    return trial
+def _run(request: pytest.FixtureRequest) -> CheckRun:
+    run: CheckRun = request.node.stash[CHECK_RUN]
+    return run
 
 
 @pytest.fixture
 def expect(request: pytest.FixtureRequest) -> Expect:
     """Compares an observed value with a promised one, and records both."""
-    return _trial(request).expect
+    return _run(request).expect
 
 
 @pytest.fixture
 def impl(request: pytest.FixtureRequest) -> Judge:
     """The implementation under test."""
-    trial = _trial(request)
-    assert trial.check.function
-    trial.judge = Judge(trial.program, trial.check.function, trial.expect)
-    return trial.judge
+    run = _run(request)
+    assert run.check.function
+    run.judge = Judge(run.program, run.check.function, run.expect)
+    return run.judge
 
 
 @pytest.fixture
@@ -49,24 +50,24 @@ def reference() -> ModuleType:
 @pytest.fixture
 def draw(request: pytest.FixtureRequest) -> Draw:
     """Seeded models and instances."""
-    return Draw(*_trial(request).key)
+    return Draw(*_run(request).key)
 
 
 @pytest.fixture
 def settings(request: pytest.FixtureRequest) -> SimpleNamespace:
     """The claim's settings, as attributes."""
-    trial = _trial(request)
-    return SimpleNamespace(**trial.options.settings[trial.entry.claim.id])
+    run = _run(request)
+    return SimpleNamespace(**run.selection.settings[run.claim_id])
 
 
 @pytest.fixture
 def effort(request: pytest.FixtureRequest) -> Effort:
     """`effort(quick, default, thorough)` returns the value for the run's profile."""
-    index = PROFILES.index(_trial(request).options.profile)
+    index = PROFILES.index(_run(request).selection.profile)
     return lambda quick, default, thorough: (quick, default, thorough)[index]
 
 
 @pytest.fixture
 def search(request: pytest.FixtureRequest, expect: Expect, effort: Effort) -> Search:
     """Runs a Hypothesis search for a counterexample."""
-    return Search(expect, derived_seed("search", *_trial(request).key), effort(25, 100, 1000))
+    return Search(expect, derived_seed("search", *_run(request).key), effort(25, 100, 1000))

@@ -1,100 +1,105 @@
 """The options of a run, checked. Anything wrong is a usage error that lists what is valid."""
 
-import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Self
 
 import pytest
 
-from attention_claims.harness.catalogue import Entry
+from attention_claims.harness.catalogue import Entry, load_catalogue
+from attention_claims.harness.checking.check_run import Selection
 from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean
-from attention_claims.harness.running.program import Program
-from attention_claims.results.files import Json, ResultsError
 from attention_claims.results.gate import read_baseline
+from attention_claims.results.records import Results, Settings
 from attention_claims.results.text import plain
 
 PROFILES = ("quick", "default", "thorough")
-AUDIT_SECONDS = 60.0
-REFERENCE_SECONDS = 3600.0
-MAX_SECONDS = 1e6
+
+INSTALLED_INI = "installed.ini"
+"""The ini file with which `attention-claims check` starts pytest."""
 
 
 @dataclass(frozen=True)
 class Options:
-    """What the user asked for. `settings` holds every setting of every selected claim."""
+    """What the user asked for. `catalogue` has every claim that could have been selected."""
 
-    claims: dict[str, Entry]
-    asked_by_id: bool
-    settings: dict[str, dict[str, int | float]]
-    seed: int
-    profile: str
+    catalogue: dict[str, Entry]
+    selection: Selection
     json: Path | None
     markdown: Path | None
     save: Path | None
-    baseline: Json | None
+    baseline: Results | None
 
     @classmethod
-    def read(cls, config: pytest.Config, catalogue: dict[str, Entry]) -> "Options":
-        given = config.option
-        for name in given.claims_id or ():
-            _require_known("claim", name, list(catalogue))
-        profile = "default" if given.claims_profile is None else given.claims_profile
-        _require_known("profile", profile, list(PROFILES))
-        claims = {k: e for k, e in catalogue.items() if k in (given.claims_id or catalogue)}
-        seed, settings = given.claims_seed or 0, _settings(claims, given.claims_set or [])
-        json, baseline = _output(config, "json"), _path(config, "baseline")
+    def read(cls, config: pytest.Config, package: str) -> Self:
+        folders = [_from_here(config, folder) for folder in config.option.claims_dir or ()]
+        with usage_errors():
+            catalogue = load_catalogue(package, folders)
+        chosen = _selection(config, catalogue)
+        json, baseline, earlier = _output(config, "json"), _path(config, "baseline"), None
         if json and baseline and json.resolve() == baseline.resolve():
             raise pytest.UsageError("--claims-json would overwrite the baseline: name another file")
-        audit = given.claims_command is not None or given.claims_impl not in (None, REFERENCE)
-        try:
-            earlier = read_baseline(baseline, seed, profile, settings, audit) if baseline else None
-        except ResultsError as error:
-            raise pytest.UsageError(plain(str(error))) from None
-        return cls(
-            claims=claims,
-            asked_by_id=bool(given.claims_id),
-            settings=settings,
-            seed=seed,
-            profile=profile,
-            json=json,
-            markdown=_output(config, "markdown"),
-            save=_output(config, "save", is_folder=True),
-            baseline=earlier,
-        )
+        if baseline:
+            with usage_errors():
+                earlier = read_baseline(
+                    baseline, chosen.seed, chosen.profile, chosen.settings, is_audit(config)
+                )
+        markdown, save = _output(config, "markdown"), _output(config, "save", is_folder=True)
+        return cls(catalogue, chosen, json, markdown, save, earlier)
 
 
-def start_program(config: pytest.Config, claims_folder: Path) -> Program:
-    """Start what is to be judged."""
-    given = config.option
-    spec, command = (
-        REFERENCE if given.claims_impl is None else given.claims_impl,
-        given.claims_command,
-    )
-    if command is not None and given.claims_impl is not None:
-        raise pytest.UsageError("give an implementation or --claims-command, not both")
-    timeout = given.claims_timeout
-    if timeout is None:
-        timeout = REFERENCE_SECONDS if (spec, command) == (REFERENCE, None) else AUDIT_SECONDS
-    if math.isnan(timeout) or not 0 < timeout <= MAX_SECONDS:
-        raise pytest.UsageError(f"--claims-timeout must be above 0 and at most {MAX_SECONDS:,.0f}")
+@contextmanager
+def usage_errors() -> Iterator[None]:
     try:
-        program = (
-            Program.for_python(spec, timeout)
-            if command is None
-            else Program.for_command(command, timeout)
-        )
-    except LoadError as error:
+        yield
+    except (ValueError, LoadError) as error:
         raise pytest.UsageError(plain(str(error))) from None
-    config.add_cleanup(program.stop)
-    if program.is_reference:
-        _require_same_code(Path(program.path).parent, claims_folder.parent / "reference")
-    return program
+
+
+def is_audit(config: pytest.Config) -> bool:
+    given = config.option
+    return given.claims_command is not None or given.claims_impl not in (None, REFERENCE)
+
+
+def command_for(config: pytest.Config, claims_folder: Path, entry: Entry) -> list[str]:
+    """How to run this claim again from the user's folder, with all that decides what it does."""
+    given = vars(config.option)
+    words = ["pytest", os.path.relpath(claims_folder, config.invocation_params.dir)]
+    if config.inipath and config.inipath.name == INSTALLED_INI:
+        words = ["attention-claims", "check"]
+    words += [f"--claims-dir={folder}" for folder in given["claims_dir"] or ()]
+    words.append(f"--claims-id={entry.claim.id}")
+    for name in ("impl", "command", "seed", "profile", "timeout"):
+        if given[f"claims_{name}"] is not None:
+            words.append(f"--claims-{name}={given[f'claims_{name}']}")
+    for change in given["claims_set"] or ():
+        if change.partition("=")[0].strip() in entry.claim.settings:
+            words.append(f"--claims-set={change}")
+    return words
+
+
+def _selection(config: pytest.Config, catalogue: dict[str, Entry]) -> Selection:
+    given = config.option
+    for name in given.claims_id or ():
+        _require_known("claim", name, list(catalogue))
+    profile = "default" if given.claims_profile is None else given.claims_profile
+    _require_known("profile", profile, list(PROFILES))
+    claims = {k: entry for k, entry in catalogue.items() if k in (given.claims_id or catalogue)}
+    settings = _settings(claims, given.claims_set or [])
+    return Selection(claims, bool(given.claims_id), settings, given.claims_seed or 0, profile)
+
+
+def _from_here(config: pytest.Config, path: str) -> Path:
+    return config.invocation_params.dir / Path(path).expanduser()
 
 
 def _path(config: pytest.Config, option: str) -> Path | None:
     given = config.getoption(f"claims_{option}")
-    return None if given is None else config.invocation_params.dir / Path(given).expanduser()
+    return None if given is None else _from_here(config, given)
 
 
 def _output(config: pytest.Config, option: str, is_folder: bool = False) -> Path | None:
@@ -120,7 +125,7 @@ def _require_known(kind: str, name: str, valid: list[str]) -> None:
         )
 
 
-def _settings(claims: dict[str, Entry], changes: list[str]) -> dict[str, dict[str, int | float]]:
+def _settings(claims: dict[str, Entry], changes: list[str]) -> dict[str, Settings]:
     values = {k: {n: s.default for n, s in e.claim.settings.items()} for k, e in claims.items()}
     for change in changes:
         name, equals, text = (part.strip() for part in change.partition("="))
@@ -133,17 +138,6 @@ def _settings(claims: dict[str, Entry], changes: list[str]) -> dict[str, dict[st
             except ValueError as error:
                 raise pytest.UsageError(f"{key}: {name} {error}, not {text!r}") from None
     for key, entry in claims.items():
-        if objection := entry.claim.objection(SimpleNamespace(**values[key])):
-            raise pytest.UsageError(f"{key}: {objection}")
+        if problem := entry.claim.validate(SimpleNamespace(**values[key])):
+            raise pytest.UsageError(f"{key}: {problem}")
     return values
-
-
-def _require_same_code(judged: Path, beside_claims: Path) -> None:
-    def code(folder: Path) -> dict[Path, bytes]:
-        return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.py")}
-
-    if beside_claims.is_dir() and code(beside_claims) != code(judged):
-        raise pytest.UsageError(
-            f"the installed reference in {judged} differs from {beside_claims}, so your edits "
-            "would not be judged. Run `pip install -e .` in the checkout"
-        )

@@ -5,7 +5,7 @@ import importlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,10 +33,10 @@ class Loaded:
     other_names: tuple[str, ...]
 
 
-def load(spec: str) -> Loaded:
+def load(spec: str, names: Collection[str] = FUNCTIONS) -> Loaded:
     """Load `pkg.mod`, `file.py` or a package's folder, optionally followed by `:object`."""
     target, path = resolve(spec)
-    functions = {name: getattr(target, name) for name in FUNCTIONS if hasattr(target, name)}
+    functions = {name: getattr(target, name) for name in names if hasattr(target, name)}
     if broken := [name for name, value in functions.items() if not callable(value)]:
         raise LoadError(f"{spec}: {broken[0]} is not a function")
     declared = getattr(target, "ARBITRARY_PRECISION", False)
@@ -44,7 +44,7 @@ def load(spec: str) -> Loaded:
         declared = functions if declared else ()
     elif not isinstance(declared, set | frozenset | list | tuple):
         raise LoadError(f"{spec}: ARBITRARY_PRECISION must be True, False or a set of names")
-    others = (name for name in dir(target) if name not in FUNCTIONS and not name.startswith("_"))
+    others = (name for name in dir(target) if name not in names and not name.startswith("_"))
     public = tuple(name for name in others if callable(getattr(target, name, None)))
     return Loaded(path, functions, frozenset(map(str, declared)), public)
 
@@ -98,16 +98,15 @@ def _import_path(given: Path) -> Any:
 
 def call(
     fn: Callable[..., Any],
-    name: str,
     arguments: Mapping[str, Any],
     oracle: Oracle | None,
     digits: int | None,
     seed: int,
 ) -> Any:
-    """Call `fn` as the contract function `name`. A learner gets the keywords that it accepts."""
+    """Call a direct function by position, or a learner with the keywords that it accepts."""
     with precision(digits):
         if oracle is None:
-            return fn(*(arguments[key] for key in FUNCTIONS[name].arguments))
+            return fn(*arguments.values())
         offered = {**arguments, "rng": np.random.default_rng(seed)}
         return fn(oracle, **{key: offered[key] for key in _accepted(fn, offered)})
 

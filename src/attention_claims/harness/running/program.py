@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from attention_claims.contract.errors import REFUSALS
-from attention_claims.contract.functions import FUNCTIONS
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.instances.limits import LimitedOracle, LimitExceeded
 from attention_claims.harness.outcomes import Errored, Violated
@@ -41,10 +40,15 @@ class TimedOut(Errored):
 
 
 class Program:
-    """Starts the implementation, and starts it again after a crash or a time-out."""
+    """Starts the implementation, and starts it again after a crash or a time-out.
 
-    def __init__(self, name: str, command: Sequence[str], wire: Wire, timeout: float) -> None:
-        self.name, self.timeout = name, timeout
+    `wanted` are the names of all the functions that some claim judges.
+    """
+
+    def __init__(
+        self, name: str, command: Sequence[str], wire: Wire, wanted: list[str], timeout: float
+    ) -> None:
+        self.name, self.timeout, self._wanted = name, timeout, wanted
         self.is_reference = False
         self.remarks: set[str] = set()
         self._command, self._wire, self._folder = command, wire, str(Path.cwd())
@@ -57,14 +61,14 @@ class Program:
             raise LoadError(f"{error.reason}\n{error.detail}{self.output()}".rstrip()) from None
 
     @classmethod
-    def for_python(cls, spec: str, timeout: float) -> Self:
+    def for_python(cls, spec: str, wanted: list[str], timeout: float) -> Self:
         worker = [sys.executable, "-u", "-P", "-m", "attention_claims.harness.running.worker"]
-        program = cls(spec, [*worker, spec], PickleWire(), timeout)
+        program = cls(spec, [*worker, spec, *wanted], PickleWire(), wanted, timeout)
         program.is_reference = spec == REFERENCE
         return program
 
     @classmethod
-    def for_command(cls, command: str, timeout: float) -> Self:
+    def for_command(cls, command: str, wanted: list[str], timeout: float) -> Self:
         """`command` is split as a shell would split it, but no shell runs it."""
         try:
             words = [command] if os.access(command, os.X_OK) else shlex.split(command)
@@ -72,7 +76,7 @@ class Program:
             raise LoadError(f"cannot read the command {command!r}: {error}") from None
         if not words:
             raise LoadError("the command is empty")
-        return cls(command, words, JsonWire(), timeout)
+        return cls(command, words, JsonWire(), wanted, timeout)
 
     def call(self, instance: Instance, oracle: LimitedOracle | None) -> Any:
         """The raw result of one call. Anything else is raised as an `Outcome`."""
@@ -132,20 +136,20 @@ class Program:
     def _introduce(self, hello: Message) -> None:
         offered, precise = _names(hello, "functions"), _names(hello, "arbitrary_precision")
         self.path = str(hello.get("path", self._command[0]))
-        self.functions = [name for name in FUNCTIONS if name in offered]
+        self.functions = [name for name in self._wanted if name in offered]
         self.arbitrary_precision = frozenset(precise)
-        missing = [name for name in FUNCTIONS if name not in offered]
+        missing = [name for name in self._wanted if name not in offered]
         self.near_misses = [
             f"{name} is not in the contract{hint}"
             for name in offered + _names(hello, "other_names")
-            if name not in FUNCTIONS and (hint := did_you_mean(name, missing))
+            if name not in self._wanted and (hint := did_you_mean(name, missing))
         ]
         if not self.functions:
-            problem = f"{self.name} has none of the contract's functions: {', '.join(FUNCTIONS)}"
+            problem = f"{self.name} has none of the contract's functions: {', '.join(self._wanted)}"
             raise Errored("\n".join([problem, *self.near_misses]))
         for name in precise:
-            if name not in FUNCTIONS:
-                hint = did_you_mean(name, FUNCTIONS)
+            if name not in self._wanted:
+                hint = did_you_mean(name, self._wanted)
                 raise Errored(f"{name} declares arbitrary precision, but is unknown{hint}")
 
     def _exchange(self, message: Message, digits: int | None) -> Message:

@@ -100,9 +100,7 @@ def answer(loaded: Loaded, pipe: Pipe, request: Message) -> Message:
     try:
         # The precision is set here, around the watch, so that the watch sees what the call does.
         with precision(request["digits"]), watching(arguments, remarks):
-            result = call(
-                loaded.functions[name], name, arguments, oracle, None, request.get("seed", 0)
-            )
+            result = call(loaded.functions[name], arguments, oracle, None, request.get("seed", 0))
             return {"type": "result", "value": portable(result), "remarks": remarks}
     except BaseException as error:
         if names := [kind.__name__ for kind in type(error).__mro__ if kind.__name__ in REFUSALS]:
@@ -134,12 +132,12 @@ def watching(arguments: Message, remarks: list[str]) -> Iterator[None]:
         remarks += [remark for remark, now in state().items() if now != before[remark]]
 
 
-def main(spec: str) -> None:
+def main(spec: str, *names: str) -> None:
     pipe = Pipe()
     faulthandler.enable()
     pipe.receive()
     try:
-        loaded = load(spec)
+        loaded = load(spec, names)
     except LoadError as error:
         return pipe.send(type="error", message=str(error))
     except BaseException as error:
@@ -159,4 +157,4 @@ def main(spec: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -45,8 +45,13 @@ class Attention:
         heads = zip(as_mpf(self.W), as_mpf(self.v), strict=True)
         return definition.attention(as_mpf(X), heads)
 
-    def filled_to(self, digits: int) -> "Attention":
-        return Attention(fill_digits(self.W, digits), fill_digits(self.v, digits))
+    def at_precision(self, digits: int) -> "Attention":
+        return Attention(with_all_digits(self.W, digits), with_all_digits(self.v, digits))
+
+    filled_to = at_precision  # its name in release 0.1
+
+    def restricted(self, coordinates: list[int]) -> "Attention":
+        return Attention(self.W[:, coordinates][:, :, coordinates], self.v[:, coordinates])
 
     def canonical(self) -> "Attention":
         """The same function, with heads of equal W merged and heads with v = 0 dropped."""
@@ -86,14 +91,18 @@ class Transformer:
         heads = zip(as_mpf(self.W), as_mpf(self.A), strict=True)
         return definition.transformer(as_mpf(X), heads, as_mpf(self.w))
 
-    def filled_to(self, digits: int) -> "Transformer":
-        return Transformer(fill_digits(self.W, digits), fill_digits(self.A, digits), as_mpf(self.w))
+    def at_precision(self, digits: int) -> "Transformer":
+        return Transformer(
+            with_all_digits(self.W, digits), with_all_digits(self.A, digits), as_mpf(self.w)
+        )
+
+    filled_to = at_precision  # its name in release 0.1
 
 
 Model = Attention | Transformer
 
 
-def fill_digits(values: Array, digits: int) -> Array:
+def with_all_digits(values: Array, digits: int) -> Array:
     """Scale by 1000/1001, so that the values need all of `digits` to write down.
 
     A learner that rounds to float64 would otherwise return float64 weights exactly. One exact

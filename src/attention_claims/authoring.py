@@ -1,0 +1,68 @@
+"""All that a claim needs. docs/adding-a-claim.md shows how the pieces fit."""
+
+from attention_claims.contract import NotConverged, NotIdentifiable, Oracle, PrecisionLost
+from attention_claims.contract.functions import Function
+from attention_claims.contract.numbers import as_mpf
+from attention_claims.harness.checking import sensing
+from attention_claims.harness.checking.distance import (
+    IN_V,
+    IN_W,
+    RELATIVE,
+    head_error,
+    relative_error,
+    ten_to,
+)
+from attention_claims.harness.checking.kinds import errors
+from attention_claims.harness.checking.rates import clopper_pearson
+from attention_claims.harness.checking.symbolic import column, sigmoid, symbols
+from attention_claims.harness.claim import Claim, Setting, check
+from attention_claims.harness.instances import cases, strategies
+from attention_claims.harness.instances.direct import (
+    attention_call,
+    clipped_logit_call,
+    sensing_call,
+)
+from attention_claims.harness.instances.draw import Draw
+from attention_claims.harness.outcomes import NotApplicable, Undecided
+from attention_claims.harness.truth import definition
+from attention_claims.harness.truth.models import Attention
+from attention_claims.harness.truth.noise import SHAPES, Noise
+from attention_claims.results.verdicts import Evidence, Origin
+
+__all__ = [
+    "IN_V",
+    "IN_W",
+    "RELATIVE",
+    "SHAPES",
+    "Attention",
+    "Claim",
+    "Draw",
+    "Evidence",
+    "Function",
+    "Noise",
+    "NotApplicable",
+    "NotConverged",
+    "NotIdentifiable",
+    "Oracle",
+    "Origin",
+    "PrecisionLost",
+    "Setting",
+    "Undecided",
+    "as_mpf",
+    "attention_call",
+    "cases",
+    "check",
+    "clipped_logit_call",
+    "clopper_pearson",
+    "column",
+    "definition",
+    "errors",
+    "head_error",
+    "relative_error",
+    "sensing",
+    "sensing_call",
+    "sigmoid",
+    "strategies",
+    "symbols",
+    "ten_to",
+]

@@ -1,0 +1,100 @@
+"""One check being run: what its fixtures share, and the record that it leaves."""
+
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from attention_claims.harness.catalogue import Entry
+from attention_claims.harness.checking.expect import Expect
+from attention_claims.harness.checking.judge import Judge
+from attention_claims.harness.claim import Check
+from attention_claims.harness.outcomes import Errored, NotApplicable, Outcome, Unimplemented
+from attention_claims.harness.running.program import Program
+from attention_claims.results.records import CheckResult, Settings
+from attention_claims.results.text import plain
+from attention_claims.results.verdicts import Verdict
+
+MAX_REASON = 500
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a run is to check. `settings` holds every setting of every claim in `claims`."""
+
+    claims: dict[str, Entry]
+    asked_by_id: bool
+    settings: dict[str, Settings]
+    seed: int
+    profile: str
+
+
+@dataclass
+class CheckRun:
+    """`name` is the check's name, with its case in brackets if it has several."""
+
+    entry: Entry
+    check: Check
+    name: str
+    selection: Selection
+    program: Program
+    expect: Expect = field(default_factory=Expect)
+    judge: Judge | None = None
+    outcome: Outcome | None = None
+    diagnosis: str | None = None
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def claim_id(self) -> str:
+        return self.entry.claim.id
+
+    @property
+    def key(self) -> tuple[int, str, str]:
+        """All that its instances depend on: not the order, the selection or the process."""
+        return self.selection.seed, self.claim_id, self.name
+
+    def execute(self, body: Callable[[], None]) -> None:
+        """Run the check's body if it applies. `outcome` stays `None` only if the check holds."""
+        self.program.remarks.clear()
+        try:
+            self._require_applicable()
+            body()
+            self._require_substance()
+        except Outcome as outcome:
+            self.outcome = outcome
+        except Exception as error:
+            self.outcome = Errored(f"the check itself failed: {error!r}", traceback.format_exc())
+        self.remarks = sorted(self.program.remarks)
+
+    def result(self) -> CheckResult:
+        outcome = self.outcome
+        return CheckResult(
+            name=self.name,
+            statement=self.check.statement,
+            evidence=self.check.evidence,
+            subject=self.check.subject,
+            function=self.check.function,
+            verdict=outcome.verdict if outcome else Verdict.HOLDS,
+            reason=plain(outcome.reason)[:MAX_REASON] if outcome else None,
+            diagnosis=self.diagnosis,
+            remarks=self.remarks,
+            observations=list(self.expect.observations.values()),
+            series=self.expect.series,
+        )
+
+    def _require_applicable(self) -> None:
+        check, program, needed = self.check, self.program, self.entry.functions
+        if check.reference_only and not program.is_reference:
+            raise NotApplicable("asks more than the theorem does, so only of the reference")
+        if check.function and check.function not in program.functions:
+            raise Unimplemented(f"needs {check.function}")
+        if check.precise and check.function not in program.arbitrary_precision:
+            raise NotApplicable(f"{check.function} does not declare arbitrary precision")
+        concerned = program.is_reference or set(needed) & set(program.functions)
+        if not (concerned or self.selection.asked_by_id):
+            raise NotApplicable("mathematics that does not concern this implementation")
+
+    def _require_substance(self) -> None:
+        if not self.expect.comparisons:
+            raise Errored("the check compared nothing")
+        if self.check.function and not (self.judge and self.judge.calls):
+            raise Errored(f"the check never called {self.check.function}")

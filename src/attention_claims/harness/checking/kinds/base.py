@@ -1,0 +1,73 @@
+"""What every kind of result must know, and the pieces that they share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from attention_claims.contract import Array, Real
+from attention_claims.contract.numbers import as_mpf, real_array
+from attention_claims.harness.checking.distance import RELATIVE
+from attention_claims.harness.instances.instance import Instance
+from attention_claims.harness.truth.models import Attention
+
+Bounds = Mapping[str, Real]
+"""The most that each error may be, by name."""
+
+
+class Kind(ABC):
+    name: str
+    """As a row of the contract gives it in `returns`."""
+    shape: str
+    """What to return, as the starter file says it."""
+
+    @abstractmethod
+    def parse(self, instance: Instance, raw: Any) -> Any:
+        """The result in the instance's number type. Raises `ValueError` if it is malformed."""
+
+    @abstractmethod
+    def errors(self, instance: Instance, result: Any) -> dict[str, Real]:
+        """Every measure of the result's error, by name."""
+
+    def bounds(self, accuracy: Real) -> Bounds:
+        """What it means for a result to have this accuracy."""
+        return {RELATIVE: accuracy}
+
+    def mistakes(self, instance: Instance, result: Any, tolerance: float) -> Iterator[str]:
+        """The familiar mistakes that explain a wrong result to this tolerance, likeliest first."""
+        yield from ()
+
+    def smaller(self, instance: Instance) -> Iterator[Instance]:
+        """Smaller instances that keep the theorem's hypotheses."""
+        yield from ()
+
+
+def items(raw: Any, what: str, count: int | None = None) -> list[Any]:
+    if not (isinstance(raw, list | tuple) or (isinstance(raw, np.ndarray) and raw.ndim)):
+        raise ValueError(f"expected {what}, but got {str(raw)[:60]}")
+    if count is not None and len(raw) != count:
+        raise ValueError(f"expected {what}, but got a sequence of length {len(raw)}")
+    return list(raw)
+
+
+def array_of(instance: Instance, raw: Any, what: str, shape: tuple[int, ...]) -> Array:
+    array = real_array(raw, what)
+    # mpmath does not tell a 1 × 1 matrix from a vector, nor JSON one empty shape from another.
+    if array.shape != shape and not (array.size <= 1 and array.size == np.prod(shape)):
+        raise ValueError(f"{what} has shape {array.shape}; expected {shape}")
+    array = array.reshape(shape)
+    return real_array(array.astype(np.float64), what) if instance.digits is None else as_mpf(array)
+
+
+def subsets(size: int, least: int) -> Iterator[list[int]]:
+    """The indices without a block of them, for ever shorter blocks."""
+    block = size // 2
+    while block:
+        for start in range(0, size, block) if size - block >= least else ():
+            yield [k for k in range(size) if not start <= k < start + block]
+        block //= 2
+
+
+def with_fewer_heads(model: Attention) -> Iterator[Attention]:
+    return (Attention(model.W[keep], model.v[keep]) for keep in subsets(len(model.W), 1))

@@ -1,0 +1,126 @@
+"""The records of a run of the claims. Their fields are the keys of the JSON, format 1."""
+
+from decimal import Decimal
+from typing import Literal
+
+from msgspec import Struct
+
+from attention_claims.results.numbers import Stored, decimal, figure
+from attention_claims.results.verdicts import FAILING, Evidence, Verdict
+
+FORMAT = 1
+
+Relation = Literal["<=", "<", ">=", "=="]
+Count = Literal["formula", "adaptive"]
+Subject = Literal["implementation", "reference", "mathematics"]
+Row = dict[str, Stored]
+Settings = dict[str, int | float]
+
+
+class Observation(Struct, omit_defaults=True):
+    """A figure. If it was compared, it has `relation`, `bound` and `passed`.
+
+    Attributes:
+        digits: Marks the error of a result, and gives the call's precision; 0 is float64.
+        retried: That result is not from the first try.
+        count: Marks a number of queries, and says whether a formula fixes it.
+    """
+
+    name: str
+    value: Stored
+    relation: Relation | None = None
+    bound: Stored | None = None
+    passed: bool | None = None
+    digits: int | None = None
+    retried: bool | None = None
+    count: Count | None = None
+
+    def __post_init__(self) -> None:
+        if len({part is None for part in (self.relation, self.bound, self.passed)}) > 1:
+            raise ValueError("relation, bound and passed must be given together")
+        decimal(self.value), decimal(self.bound or 0)  # raises for text that is no number
+
+    @property
+    def was_compared(self) -> bool:
+        return self.bound is not None
+
+    @property
+    def severity(self) -> tuple[bool, Decimal]:
+        """Orders observations of one name: the highest failed, or came nearest to failing."""
+        value = decimal(self.value)
+        if self.bound is None or value.is_nan():
+            return self.passed is False, Decimal(0)
+        bound = decimal(self.bound)
+        share = abs(value) if self.relation == "==" else value / (abs(bound) or 1)
+        return not self.passed, -share if self.relation == ">=" else share
+
+    def __str__(self) -> str:
+        """In words: "queries 42 == 42", or what was required if it failed."""
+        if self.bound is None:
+            return f"{self.name} {figure(self.value)}"
+        # Enough digits to tell the two apart, where that matters.
+        close = range(3, 6) if self.passed else range(3, 18)
+        digits = next((n for n in close if figure(self.value, n) != figure(self.bound, n)), 3)
+        value, bound = figure(self.value, digits), figure(self.bound, digits)
+        if not self.passed:
+            return f"{self.name} is {value}, but must be {self.relation} {bound}"
+        return self.name if self.value is True else f"{self.name} {value} {self.relation} {bound}"
+
+
+class CheckResult(Struct, kw_only=True):
+    """One case of one check. `name` has the case in brackets, if the check has several."""
+
+    name: str
+    statement: str
+    evidence: Evidence
+    subject: Subject
+    function: str | None = None
+    verdict: Verdict
+    reason: str | None = None
+    diagnosis: str | None = None
+    remarks: list[str] = []
+    observations: list[Observation]
+    series: dict[str, list[Row]]
+
+    @property
+    def check(self) -> str:
+        return self.name.partition("[")[0]
+
+    def counts(self, audit: bool) -> bool:
+        """In an audit, anything may fail a claim, but only a judged result can make it hold."""
+        return not audit or self.subject == "implementation" or self.verdict in FAILING
+
+
+class ClaimResult(Struct, kw_only=True):
+    """The verdict of an `incomplete` claim covers only the checks that ran."""
+
+    id: str
+    verdict: Verdict
+    reason: str | None = None
+    incomplete: bool
+    statement: str
+    source: str
+    origin: str
+    findings: dict[str, str]
+    settings: Settings
+    headline: Observation | None = None
+    checks: list[CheckResult]
+
+
+class Results(Struct, kw_only=True):
+    """A whole run. `selection` holds the claims that were asked for by id."""
+
+    format: int = FORMAT
+    implementation: str
+    audit: bool
+    seed: int
+    profile: str
+    selection: list[str] | None = None
+    incomplete: bool
+    not_run: list[str] = []
+    versions: dict[str, str]
+    machine: str
+    claims: list[ClaimResult]
+
+    def claim(self, claim_id: str) -> ClaimResult | None:
+        return next((claim for claim in self.claims if claim.id == claim_id), None)
