@@ -1,0 +1,186 @@
+(** The answers to the schedule determine the heads: each probe is decoded, and the bridges carry
+    the heads' labels from the first probe to all the others. *)
+
+From AttentionClaims Require Export Description Learners.
+
+(** * The schedule *)
+
+Lemma schedule_length d H u q : (1 <= d)%nat -> length (schedule d H u q) = (4 * H * d^2 - 2 * H + 1)%nat.
+Proof.
+  intros D. unfold schedule, probes, bridges. cbn [length].
+  repeat rewrite ?map_length, ?app_length, ?prod_length, ?seq_length.
+  destruct d as [| d]; [lia |]. rewrite Nat.pow_2_r. replace (S d - 1)%nat with d by lia. lia.
+Qed.
+
+Lemma schedule_is_short d H u q : Forall (tokens (2 * H + 1)) (schedule d H u q).
+Proof.
+  unfold tokens. constructor; [simpl; lia |]. apply Forall_map, Forall_forall.
+  intros [p m] [_ M%in_seq]%in_prod_iff. cbn [repeated length]. rewrite repeat_length. lia.
+Qed.
+
+Lemma grid_in_probes d u q i j : (i < d)%nat -> (j < d)%nat -> In (u i, q j) (probes d u q).
+Proof.
+  intros. apply in_or_app. left. apply in_map_iff. exists (i, j).
+  split; [easy | apply in_prod; apply in_seq; lia].
+Qed.
+
+Lemma bridge_adds d u q p p' p'' W : In (p, p', p'') (bridges d u q) ->
+  score d W (fst p) (snd p) + score d W (fst p') (snd p') = score d W (fst p'') (snd p'').
+Proof.
+  intros [(i & [= <- <- <-] & _)%in_map_iff | ([i j] & [= <- <- <-] & _)%in_map_iff]%in_app_or;
+    simpl; now autorewrite with linear.
+Qed.
+
+Lemma basis_determines d u x y : is_basis d u ->
+  (forall i, (i < d)%nat -> dot d (u i) x = dot d (u i) y) -> same_vector d x y.
+Proof.
+  intros Basis Same k K. apply Rminus_diag_uniq, (Basis (sub x y)); [| easy].
+  intros i I. rewrite dot_sub_r. now apply Rminus_diag_eq, Same.
+Qed.
+
+Lemma bases_determine d u q W W' : is_basis d u -> is_basis d q ->
+  (forall i j, (i < d)%nat -> (j < d)%nat -> score d W (u i) (q j) = score d W' (u i) (q j)) ->
+  same_matrix d W W'.
+Proof.
+  intros U Q Same k K. apply (basis_determines d q _ _ Q). intros j J. rewrite !(dot_comm d (q j)).
+  apply (basis_determines d u (fun k => dot d (W k) (q j)) (fun k => dot d (W' k) (q j)) U); [| easy].
+  intros i I. now apply Same.
+Qed.
+
+Definition total_v (heads : list head) : vector := fun i => total heads (fun h => v_of h i).
+
+Lemma dot_total_v d heads x : dot d x (total_v heads) = total heads (fun h => dot d x (v_of h)).
+Proof.
+  induction heads as [| h heads IH]; [now apply dot_zero_r |]. simpl. rewrite <- IH. apply dot_add_r.
+Qed.
+
+Lemma total_permutation {A} (l l' : list A) f : Permutation l l' -> total l f = total l' f.
+Proof. induction 1; simpl; lra. Qed.
+
+(** * Two models with the same answers *)
+
+Section SameAnswers.
+  Variables (d H : nat) (u q : nat -> vector) (heads others : list head).
+  Hypotheses (D : (1 <= d)%nat) (Few : (length heads <= H)%nat) (Few' : (length others <= H)%nat)
+    (General : general_position d u q heads) (General' : general_position d u q others)
+    (Answers : forall X, In X (schedule d H u q) -> multi_head d heads X = multi_head d others X).
+
+  Lemma decodings_agree_given_base p : In p (probes d u q) ->
+    multi_head d heads [snd p] = multi_head d others [snd p] ->
+    Permutation (decoding d heads (fst p) (snd p)) (decoding d others (fst p) (snd p)).
+  Proof.
+    intros Probe Base. apply (samples_determine_decoding_holds H);
+      [now apply General | now apply General' | unfold decoding; now rewrite map_length .. |].
+    intros m M. rewrite !sample_from_answers, Base, Answers by
+      (lia || (right; apply in_map_iff; exists (p, m); split; [easy | apply in_prod, in_seq; [easy | lia]])).
+    reflexivity.
+  Qed.
+
+  (** The residues at q_0 give Σ v_h, and so the answer to every one-token query. *)
+  Lemma decodings_agree p : In p (probes d u q) ->
+    Permutation (decoding d heads (fst p) (snd p)) (decoding d others (fst p) (snd p)).
+  Proof.
+    intros Probe. apply (decodings_agree_given_base p Probe).
+    rewrite !multi_head_one_token, <- !dot_total_v. apply dot_ext; [easy |].
+    apply (basis_determines d u); [apply General |]. intros i I. rewrite !dot_total_v.
+    pose proof (decodings_agree_given_base _ (grid_in_probes d u q i O I D) (Answers _ (or_introl eq_refl))) as Same.
+    apply (total_permutation _ _ snd) in Same. unfold decoding in Same. now rewrite !total_map in Same.
+  Qed.
+
+  Let alike g h (p : vector * vector) :=
+    score d (W_of g) (fst p) (snd p) = score d (W_of h) (fst p) (snd p) /\
+    dot d (fst p) (v_of g) = dot d (fst p) (v_of h).
+
+  Lemma partner g p : In g others -> In p (probes d u q) -> exists h, In h heads /\ alike g h p.
+  Proof.
+    intros Member Probe.
+    assert (In (exp (score d (W_of g) (fst p) (snd p)), dot d (fst p) (v_of g)) (decoding d heads (fst p) (snd p)))
+      as (h & [= Score%exp_inv Value] & ?)%in_map_iff; [| now exists h].
+    apply (Permutation_in _ (Permutation_sym (decodings_agree p Probe))), in_map_iff. now exists g.
+  Qed.
+
+  Lemma across_bridge g h p p' p'' : In g others -> In h heads ->
+    In (p, p', p'') (bridges d u q) -> In p' (probes d u q) -> alike g h p -> alike g h p'.
+  Proof.
+    intros G Member Bridge Probe [Score _]. destruct (partner g p' G Probe) as (b & B & Alike).
+    destruct (partner g p'' G) as (c & C & [Score'' _]); [apply in_or_app; right; apply (in_map snd _ _ Bridge) |].
+    replace h with b; [easy | symmetry]. apply (proj2 (proj2 (proj2 General)) p p' p'' h b c); try easy.
+    rewrite <- Score, <- Score'', <- (proj1 Alike). now apply (bridge_adds d u q).
+  Qed.
+
+  Lemma answers_determine_heads g : In g others -> InA (same_head d) g heads.
+  Proof.
+    intros G. destruct (partner g _ G (grid_in_probes d u q O O D D)) as (h & Member & First).
+    assert (Column : forall i, (i < d)%nat -> alike g h (u i, q O)).
+    { intros [| i] I; [easy |]. eapply (across_bridge g h _ _ _ G Member); [| now apply grid_in_probes | exact First].
+      apply in_or_app. left. apply in_map_iff. exists (S i). split; [reflexivity | apply in_seq; lia]. }
+    assert (Grid : forall i j, (i < d)%nat -> (j < d)%nat -> alike g h (u i, q j)).
+    { intros i [| j] I J; [auto |].
+      eapply (across_bridge g h _ _ _ G Member); [| now apply grid_in_probes | exact (Column i I)].
+      apply in_or_app. right. apply in_map_iff. exists (i, S j).
+      split; [reflexivity | apply in_prod; apply in_seq; lia]. }
+    apply InA_alt. exists h. repeat split; [| | easy].
+    - apply (bases_determine d u q); [apply General .. |]. intros i j I J. apply (Grid i j I J).
+    - apply (basis_determines d u); [apply General |]. intros i I. apply (Column i I).
+  Qed.
+End SameAnswers.
+
+(** * The learner asks the schedule, and returns the heads that fit the answers *)
+
+Fixpoint ask_all (l : list query) : learner (list R) :=
+  match l with [] => Return [] | X :: rest => y <- ask X ;; ys <- ask_all rest ;; Return (y :: ys) end.
+
+Lemma ask_all_runs oracle l : queries oracle (ask_all l) = l /\ output oracle (ask_all l) = map oracle l.
+Proof.
+  induction l as [| X l [Queries Output]]; [easy |]. simpl.
+  rewrite queries_bind, output_bind, Queries, Output. simpl. now rewrite app_nil_r.
+Qed.
+
+Definition multi_head_learner d H u q : learner (list head) :=
+  answers <- ask_all (schedule d H u q) ;;
+  Return (the_heads H (fun h => exp (score d (W_of h) (u O) (q O))) (fun heads =>
+    (length heads <= H)%nat /\ general_position d u q heads /\
+    map (multi_head d heads) (schedule d H u q) = answers)).
+
+Theorem multi_head_recovery_holds : multi_head_recovery.
+Proof.
+  intros d H u q D. exists (multi_head_learner d H u q). intros heads Few General.
+  unfold asks, multi_head_learner. rewrite queries_bind, output_bind.
+  destruct (ask_all_runs (multi_head d heads) (schedule d H u q)) as [-> ->].
+  cbn [queries output]. rewrite app_nil_r. repeat split; auto using schedule_length, schedule_is_short.
+  apply the_heads_are_true; try easy.
+  - auto using map_ext, canonical_same_function.
+  - destruct General as (_ & _ & Decodable & _).
+    destruct (Decodable _ (grid_in_probes d u q O O D D)) as [Distinct _].
+    unfold decoding in Distinct. now rewrite map_map in Distinct.
+  - intros h g [Same _]. f_equal. now apply score_ext.
+  - intros others g (Few' & General' & Answers). apply (answers_determine_heads d H u q); try easy.
+    intros X Asked. rewrite canonical_same_function. symmetry. now apply (ext_in_map Answers).
+Qed.
+
+(** * Two heads with equal v, for which the standard bases are in general position *)
+
+Definition flat (c : R) : head := Head (fun _ _ => c) (fun _ => 1).
+
+Lemma flat_canonical : canonical 2 [flat 0; flat 1] = [flat 1; flat 0].
+Proof.
+  unfold canonical. simpl. destruct Req_EM_T as [Same%distance_zero_iff | _].
+  - specialize (Same O Nat.lt_0_2 O Nat.lt_0_2). simpl in Same. lra.
+  - simpl. destruct Req_EM_T as [Zero%norm_zero_iff |]; [| easy].
+    specialize (Zero O Nat.lt_0_2). unfold zero in Zero. lra.
+Qed.
+
+Lemma standard_basis d : is_basis d e.
+Proof. intros x Zero i I. now rewrite <- Zero, dot_e_l. Qed.
+
+Example multi_head_recovery_instance : satisfiable multi_head_recovery.
+Proof.
+  exists 2%nat, 3%nat, e, e. split; [lia |]. intros _. exists [flat 0; flat 1]. rewrite flat_canonical.
+  split; [simpl; lia | split; [| easy]]. repeat (split; [apply standard_basis |]). split.
+  - intros [x y] Probe. assert (0 < x 0%nat + x 1%nat /\ 0 < y 0%nat + y 1%nat) as [X Y].
+    { repeat destruct Probe as [[= <- <-] | Probe]; try easy; unfold add; cbn; lra. }
+    split; repeat constructor; try apply exp_pos; try easy; try (cbn; lra).
+    intros [Same%exp_inv | []]. cbn in Same. nra.
+  - intros p p' p'' a b c Bridge [<- | [<- | []]] [<- | [<- | []]] [<- | [<- | []]]; try easy;
+      repeat destruct Bridge as [[= <- <- <-] | Bridge]; try easy; unfold add; cbn; lra.
+Qed.
