@@ -8,7 +8,6 @@ import pytest
 from attention_claims import AttentionLayer, Oracle, recover, reference
 from attention_claims.harness.checking.distance import head_error
 from attention_claims.layers.heads import head_errors, last_token_function, query_counts, true_heads
-from attention_claims.layers.layer import recipe_of
 
 from .bench import TimedOracle, peak_megabytes, reset_peak_memory
 
@@ -24,7 +23,7 @@ def test_one_gpt2_head(bench, draw):
     first = AttentionLayer(
         q=whole.q[:64], k=whole.k[:64], v=whole.v[:64], o=whole.o[:, :64], num_heads=1
     )
-    layer, readout = recipe_of(first), draw.normal(768)
+    layer, readout = first, draw.normal(768)
     ((W, v),), oracle = true_heads(layer, readout), Oracle(last_token_function(layer, readout), 768)
     given = {"max_rank": 64, "norm_bound": 1.5 * np.linalg.norm(W), "rng": draw.rng}
 
@@ -40,7 +39,7 @@ def test_one_gpt2_head(bench, draw):
 @pytest.mark.parametrize(("model", "index"), LAYERS, ids=lambda value: str(value).split("/")[-1])
 def test_whole_layer(bench, draw, model, index):
     bench.reference_only()
-    layer, readout = recipe_of(AttentionLayer.from_checkpoint(model, index)), draw.normal(768)
+    layer, readout = AttentionLayer.from_checkpoint(model, index), draw.normal(768)
     timed = TimedOracle(Oracle(last_token_function(layer, readout), 768), bench.say)
     reset_peak_memory()
     start = perf_counter()
@@ -82,7 +81,7 @@ def test_torch_module(bench, draw):
             parameter.data = torch.from_numpy(draw.normal(*parameter.shape) / 4)
         found, readout = recover(module, 16, rng=draw.rng), draw.normal(16)
         heads = [(W, M @ readout) for W, M in found.heads]
-        layer = recipe_of(AttentionLayer.from_torch(module))
+        layer = AttentionLayer.from_torch(module)
         return max(error for _, error in head_errors(layer, readout, heads, found.query_biases))
 
     error = bench.study(lambda: max(worst_error() for _ in range(10)))

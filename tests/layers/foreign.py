@@ -4,11 +4,15 @@ import tempfile
 
 from attention_claims import AttentionLayer
 
+ROTARY = ("llama", "mistral", "qwen2", "qwen3")
+FAMILIES = ("gpt2", "bert", "roberta", "distilbert", "vit", *ROTARY)
+
 
 def randomised(module):
-    """Fresh modules have zero biases and tiny weights, which would hide faults."""
-    for parameter in module.parameters():
-        parameter.data.normal_(std=parameter.shape[-1] ** -0.5 if parameter.ndim > 1 else 0.3)
+    """Fresh modules have zero biases, gains of 1 and tiny weights, which would hide faults."""
+    for name, parameter in module.named_parameters():
+        std = parameter.shape[-1] ** -0.5 if parameter.ndim > 1 else 0.3
+        parameter.data.normal_(mean=float(name.endswith("norm.weight")), std=std)
     return module.eval()
 
 
@@ -24,12 +28,6 @@ def wrapped(inner, forward):
             return forward(x)
 
     return Wrapper().eval()
-
-
-def causal_mask(x):
-    import torch
-
-    return x.new_full((x.shape[1],) * 2, torch.finfo(x.dtype).min).triu(1)[None, None]
 
 
 def multihead(d, heads):
@@ -54,65 +52,59 @@ def sdpa(d, heads):
     return wrapped(module, forward), AttentionLayer.from_torch(module, causal=True)
 
 
-def tiny_model(name, d, heads, kernel="eager"):
-    """A model of two layers, and the attention of its second."""
+def tiny_model(family, d, heads, kernel="eager", **entries):
+    """A model of two layers, with random weights."""
     import transformers
 
-    sizes = {
-        "hidden_size": d,
-        "num_attention_heads": heads,
-        "num_hidden_layers": 2,
-        "vocab_size": 8,
-    }
-    if name == "GPT-2":
-        config = transformers.GPT2Config(
-            **sizes, bos_token_id=0, eos_token_id=0, attn_implementation=kernel
-        )
-        model = randomised(transformers.GPT2LMHeadModel(config))
-        layer = model.transformer.h[1].attn
-        return model, wrapped(layer, lambda x: layer(x, attention_mask=causal_mask(x))[0])
-    config = transformers.BertConfig(**sizes, intermediate_size=8, attn_implementation=kernel)
-    model = randomised(transformers.BertModel(config))
-    layer = model.encoder.layer[1].attention
-    return model, wrapped(layer, lambda x: layer.output.dense(layer.self(x)[0]))
+    sizes = {"hidden_size": d, "num_attention_heads": heads, "num_hidden_layers": 2}
+    sizes |= {"vocab_size": 8, "intermediate_size": 8, "bos_token_id": 0, "eos_token_id": 0}
+    if family in ROTARY:
+        sizes |= {"num_key_value_heads": max(1, heads // 2), "head_dim": d // heads}
+    config = transformers.AutoConfig.for_model(family, **sizes | entries)
+    kind = (
+        transformers.AutoModelForCausalLM if family in ("gpt2", "llama") else transformers.AutoModel
+    )
+    return randomised(kind.from_config(config, attn_implementation=kernel))
 
 
-def saved_and_loaded(name, kernel):
+def attention_of(model, index=1):
+    """One layer's attention as a module of X alone, with the mask that the model would give it."""
+    import torch
+    from transformers import masking_utils as masks
+
+    base, config = model.base_model, model.config
+    if config.model_type in ("bert", "roberta"):
+        layer = base.encoder.layer[index].attention
+        return wrapped(layer, lambda x: layer.output.dense(layer.self(x)[0]))
+    if config.model_type in ("distilbert", "vit"):
+        blocks = base.layers if config.model_type == "vit" else base.transformer.layer
+        return wrapped(blocks[index].attention, blocks[index].attention)
+
+    layer = base.h[index].attn if config.model_type == "gpt2" else base.layers[index].self_attn
+    slides = getattr(layer, "sliding_window", getattr(config, "sliding_window", None))
+    mask = masks.create_sliding_window_causal_mask if slides else masks.create_causal_mask
+    if config.model_type == "gpt2":
+        return wrapped(layer, lambda x: layer(x, attention_mask=mask(config, x, None, None)))
+
+    def forward(x):
+        angles = base.rotary_emb(x, torch.arange(x.shape[1])[None])
+        return layer(x, position_embeddings=angles, attention_mask=mask(config, x, None, None))
+
+    return wrapped(torch.nn.ModuleList([layer, base.rotary_emb]), forward)
+
+
+def saved_and_loaded(family, kernel):
     def build(d, heads):
-        model, module = tiny_model(name, d, heads, kernel)
+        model = tiny_model(family, d, heads, kernel)
         with tempfile.TemporaryDirectory() as folder:
             model.save_pretrained(folder)
-            return module, AttentionLayer.from_checkpoint(folder, 1)
+            return attention_of(model), AttentionLayer.from_checkpoint(folder, 1)
 
     return build
 
 
-def llama(kernel):
-    def build(d, heads):
-        import torch
-        from transformers.models.llama import modeling_llama as theirs
-
-        sizes = {"hidden_size": d, "num_attention_heads": heads, "num_key_value_heads": heads // 2}
-        config = theirs.LlamaConfig(**sizes, attn_implementation=kernel)
-        layer, rotary = (
-            randomised(theirs.LlamaAttention(config, 0)),
-            theirs.LlamaRotaryEmbedding(config),
-        )
-
-        def forward(x):
-            angles = rotary(x, torch.arange(x.shape[1])[None])
-            return layer(x, position_embeddings=angles, attention_mask=causal_mask(x))
-
-        weights = {name: getattr(layer, f"{name}_proj").weight for name in "qkvo"}
-        expected = AttentionLayer(
-            **weights, num_heads=heads, num_kv_heads=heads // 2, causal=True, rope="half"
-        )
-        return wrapped(torch.nn.ModuleList([layer, rotary]), forward), expected
-
-    return build
-
-
-LAYERS = {"MultiheadAttention": multihead, "scaled_dot_product_attention": sdpa}
-for kernel in ("eager", "sdpa"):
-    LAYERS |= {f"{name}, {kernel}": saved_and_loaded(name, kernel) for name in ("GPT-2", "BERT")}
-    LAYERS[f"Llama, {kernel}"] = llama(kernel)
+LAYERS = {"MultiheadAttention": multihead, "scaled_dot_product_attention": sdpa} | {
+    f"{family}, {kernel}": saved_and_loaded(family, kernel)
+    for family in ("gpt2", "bert", "vit", "llama", "qwen3")
+    for kernel in ("eager", "sdpa")
+}

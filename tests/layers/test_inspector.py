@@ -173,7 +173,7 @@ def test_bad_functions(fn, cause):
 def test_the_command(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
     (tmp_path / "mine.py").write_text(
-        "from tests.ports import *\nlayer = random_layer(16, 4)\n"
+        "from tests.layers.ports import *\nlayer = random_layer(16, 4)\n"
         "right, wrong = port(layer), port(layer, 'no-scale')"
     )
     assert cli("inspect", "mine.py:right", "--expect", "mine.py:layer").status == 0

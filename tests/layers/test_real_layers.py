@@ -11,13 +11,13 @@ import pytest
 
 from attention_claims import AttentionLayer, Oracle, inspect_attention, recover, reference
 from attention_claims.harness.checking.distance import head_error, relative_error
+from attention_claims.layers.callables import BlackBox
 from attention_claims.layers.heads import head_errors, last_token_function, true_heads
-from attention_claims.layers.layer import recipe_of
 from tests.conftest import needs_torch
 
 from . import foreign
 
-pytestmark = needs_torch
+pytestmark = [needs_torch, pytest.mark.slow]
 
 
 @pytest.fixture
@@ -35,15 +35,16 @@ def test_no_false_alarm(torch, name, dtype):
     assert (result.verdict, dtype in result.coverage) == ("matches", True), str(result)
 
 
-@pytest.mark.parametrize("name", ["GPT-2", "BERT"])
+@pytest.mark.parametrize("name", ["gpt2", "bert"])
 def test_our_oracle_is_the_transformers_module(torch, tmp_path, name):
-    model, module = foreign.tiny_model(name, 32, 4)
+    model = foreign.tiny_model(name, 32, 4)
+    module = foreign.attention_of(model)
     model.save_pretrained(tmp_path)
     layer, rng = AttentionLayer.from_checkpoint(tmp_path, 1), np.random.default_rng(0)
     X, readout = rng.standard_normal((3, 6, 32)), rng.standard_normal(32)
-    theirs = module.double()(torch.from_numpy(X)).detach().numpy()
+    theirs = BlackBox(module.double())(X)
     assert relative_error(layer(X), theirs) < 1e-12
-    oracle = last_token_function(recipe_of(layer), readout)
+    oracle = last_token_function(layer, readout)
     for batch in (slice(None), slice(1)):  # different last tokens, and a shared one
         assert relative_error(oracle(X[batch]), theirs[batch, -1] @ readout) < 1e-12
 
@@ -52,7 +53,7 @@ def test_one_head_of_gpt2_is_recovered():
     whole = AttentionLayer.from_checkpoint("openai-community/gpt2", 0)
     parts = {name: getattr(whole, name)[:64] for name in "qkv"}
     layer, readout = (
-        recipe_of(AttentionLayer(**parts, o=whole.o[:, :64], num_heads=1)),
+        AttentionLayer(**parts, o=whole.o[:, :64], num_heads=1),
         np.ones(768),
     )
     oracle, ((W, v),) = Oracle(last_token_function(layer, readout), 768), true_heads(layer, readout)
@@ -64,7 +65,7 @@ def test_a_torch_layer_is_recovered_with_its_biases(torch):
     module = foreign.randomised(torch.nn.MultiheadAttention(16, 4, dtype=torch.float64))
     found, layer, readout = recover(module, 16), AttentionLayer.from_torch(module), np.arange(16.0)
     heads = [(W, M @ readout) for W, M in found.heads]
-    errors = head_errors(recipe_of(layer), readout, heads, found.query_biases)
+    errors = head_errors(layer, readout, heads, found.query_biases)
     assert max(error for _, error in errors) < 1e-6
     X = np.random.default_rng(1).standard_normal((2, 11, 16))
     assert relative_error(found(X), layer(X)[:, -1]) < 1e-6
@@ -91,7 +92,7 @@ def test_a_plain_function_of_tensors_that_returns_a_tuple(torch):
 
 @pytest.fixture
 def checkpoint(torch, tmp_path):
-    foreign.tiny_model("GPT-2", 32, 4)[0].save_pretrained(tmp_path / "my model")
+    foreign.tiny_model("gpt2", 32, 4).save_pretrained(tmp_path / "my model")
     return tmp_path / "my model"
 
 
@@ -108,7 +109,7 @@ def test_the_recover_command_needs_no_torch(checkpoint, tmp_path):
         "torch", "recover", checkpoint, "--layer", 1, "--save", files[0], "--plot", files[1]
     )
     assert (done.returncode, "Found 4 heads" in done.stdout) == (0, True), done.stderr
-    truth = true_heads(recipe_of(AttentionLayer.from_checkpoint(checkpoint, 1)))
+    truth = true_heads(AttentionLayer.from_checkpoint(checkpoint, 1))
     assert relative_error(np.load(files[0])["W"][2], truth[2][0][:, :32]) < 1e-6
     assert files[1].read_bytes().startswith(b"\x89PNG")
 

@@ -15,8 +15,14 @@ import numpy as np
 from attention_claims.cli.arguments import natural, require_writable
 from attention_claims.cli.progress import ProgressBar
 from attention_claims.contract import Array
-from attention_claims.layers.heads import head_errors, last_token_function, query_counts, true_heads
-from attention_claims.layers.layer import AttentionLayer, recipe_of
+from attention_claims.layers.heads import (
+    head_errors,
+    last_token_function,
+    query_counts,
+    require_plain,
+    true_heads,
+)
+from attention_claims.layers.layer import AttentionLayer
 from attention_claims.layers.recovery import DEFAULT_BUDGET, recover
 from attention_claims.results.files import FORMAT, write_atomically
 
@@ -28,12 +34,13 @@ CORNER = 64
 def main(words: list[str]) -> int:
     options = _parser().parse_args(words)
     _check_outputs(options.save, options.plot)
-    loaded = AttentionLayer.from_checkpoint(options.model, options.layer)
-    layer, rng = recipe_of(loaded), np.random.default_rng(options.seed)
-    d, rank, readout = loaded.d, loaded.head_size, rng.standard_normal(loaded.d)
-    counts = query_counts(d, loaded.num_heads, rank)
+    layer = AttentionLayer.from_checkpoint(options.model, options.layer)
+    require_plain(layer)
+    rng = np.random.default_rng(options.seed)
+    d, rank, readout = layer.d, layer.head_size, rng.standard_normal(layer.d)
+    counts = query_counts(d, layer.num_heads, rank)
     print(
-        f"{options.model}, layer {options.layer}: d = {d}, {loaded.num_heads} heads of size {rank}"
+        f"{options.model}, layer {options.layer}: d = {d}, {layer.num_heads} heads of size {rank}"
     )
 
     start = time.perf_counter()
@@ -93,7 +100,7 @@ def _check_outputs(save: Path | None, plot: Path | None) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="attention-claims recover", description=__doc__)
-    parser.add_argument("model", help="a Hugging Face name or a folder, of type GPT-2 or BERT")
+    parser.add_argument("model", help="a Hugging Face name or a folder, such as GPT-2, BERT or ViT")
     parser.add_argument("--layer", type=int, default=0, help="counted from 0 (default: 0)")
     parser.add_argument("--save", type=Path, metavar="FILE.npz", help="write the heads")
     parser.add_argument("--plot", type=Path, metavar="FILE.png", help="draw true against recovered")

@@ -1,119 +1,115 @@
-"""The forward pass in float64, with a switch for each way in which a port is known to go wrong."""
+"""An attention layer's forward pass in float64, one method to a step."""
 
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from attention_claims.contract import Array
 
+if TYPE_CHECKING:
+    from attention_claims.layers.layer import AttentionLayer
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Recipe:
-    """The fields of `AttentionLayer`, and then the switches, which default to what is right."""
+SCORES_AT_ONCE = 2**19
+"""Queries go in blocks of about this many scores, so memory grows linearly with the length."""
 
-    q: Array
-    k: Array
-    v: Array
-    o: Array
-    q_bias: Array | None
-    k_bias: Array | None
-    v_bias: Array | None
-    o_bias: Array | None
-    num_heads: int
-    num_kv_heads: int
-    scale: float
-    causal: bool
-    window: int | None
-    rope: str | None
-    rope_base: float
-    softcap: float | None
 
-    bare_split: bool = False
-    bare_merge: bool = False
-    tiled_groups: bool = False
-    across_batch: bool = False
-    softmax_axis: int = -1
-    lookahead: int = 0
-    inverted_mask: bool = False
-    mask_bonus: float = 0
-    """Added to the scores that the mask allows."""
-    mask_fill: float = -np.inf
-    """Added to the scores that it forbids, or put in their place."""
-    fill_replaces: bool = False
+class ForwardPass:
+    """Heads have shape (B, heads, N, head size). `i` and `j` are positions of queries and keys."""
 
-    def __call__(self, X: Array) -> Array:
-        Q, K, V = self.projections(X)
-        return self.output(np.exp(self.log_weights(self.capped(self.scores(Q, K)))) @ V)
+    def __init__(self, layer: "AttentionLayer") -> None:
+        self.layer = layer
 
-    def projections(self, X: Array) -> tuple[Array, Array, Array]:
-        """Queries, keys and values, each of shape (B, heads, N, head size)."""
-        X = X.swapaxes(0, 1) if self.across_batch else X
-        Q = self._rotated(self._split(linear(X, self.q, self.q_bias), self.num_heads))
-        K = self._rotated(self._split(linear(X, self.k, self.k_bias), self.num_kv_heads))
-        V = self._split(linear(X, self.v, self.v_bias), self.num_kv_heads)
-        return Q, K[:, self.groups], V[:, self.groups]
+    def __call__(self, X: Array, rows: Array | None = None) -> Array:
+        """The outputs of all tokens, or of those at the positions `rows`."""
+        Q, K, V = self.queries(X), self.share(self.keys(X)), self.share(self.values(X))
+        blocks = self.blocks(np.arange(X.shape[1]) if rows is None else rows, K)
+        heads = np.concatenate([self.attend(Q, K, V, i) for i in blocks], axis=2)
+        return self.project(self.merge(heads), self.layer.o, self.layer.o_bias)
 
-    @property
-    def groups(self) -> Array:
-        """The key-value head of each query head."""
-        heads, shared = np.arange(self.num_heads), self.num_kv_heads
-        return heads % shared if self.tiled_groups else heads // (self.num_heads // shared)
+    def queries(self, X: Array) -> Array:
+        Q = self.split(self.project(X, self.layer.q, self.layer.q_bias))
+        return self.rotate(self.normalise(Q, self.layer.q_norm))
 
-    def scores(self, Q: Array, K: Array) -> Array:
-        return np.asarray(Q @ K.mT * self.scale)
+    def keys(self, X: Array) -> Array:
+        K = self.split(self.project(X, self.layer.k, self.layer.k_bias))
+        return self.rotate(self.normalise(K, self.layer.k_norm))
 
-    def capped(self, scores: Array) -> Array:
-        return np.asarray(self.softcap * np.tanh(scores / self.softcap) if self.softcap else scores)
+    def values(self, X: Array) -> Array:
+        return self.split(self.project(X, self.layer.v, self.layer.v_bias))
 
-    def masked(self, scores: Array) -> Array:
-        forbidden = self.mask_fill if self.fill_replaces else scores + self.mask_fill
-        return np.where(self.allowed(scores.shape[-1]), scores + self.mask_bonus, forbidden)
+    def attend(self, Q: Array, K: Array, V: Array, i: Array) -> Array:
+        span = self.span(i, K.shape[2])
+        j = np.arange(K.shape[2])[span]
+        scores = self.alibi(self.cap(self.scores(Q[:, :, i], K[:, :, span])), i, j)
+        return np.asarray(self.softmax(self.mask(scores, self.visible(i, j))) @ V[:, :, span])
 
-    def log_weights(self, scores: Array) -> Array:
-        """A token that the mask lets see nothing gets NaN."""
-        scores, axis = self.masked(scores), self.softmax_axis
-        with np.errstate(invalid="ignore"):
-            scores = scores - scores.max(axis=axis, keepdims=True)
-            logs = scores - np.log(np.exp(scores).sum(axis=axis, keepdims=True))
-        return np.where(self.allowed(scores.shape[-1]).any(axis=1, keepdims=True), logs, np.nan)
+    def project(self, X: Array, M: Array, bias: Array | None) -> Array:
+        Y = (X.reshape(-1, X.shape[-1]) @ M.T).reshape(*X.shape[:-1], -1)
+        return np.asarray(Y if bias is None else Y + bias)
 
-    def allowed(self, length: int) -> Array:
-        ahead = np.arange(length) - np.arange(length)[:, None]
-        allowed = ahead <= (self.lookahead if self.causal else length)
-        if self.window:
-            allowed &= abs(ahead) < self.window
-        return np.asarray(allowed != self.inverted_mask)
+    def split(self, Y: Array) -> Array:
+        return Y.reshape(*Y.shape[:2], -1, self.layer.head_size).swapaxes(1, 2)
 
-    def merged(self, heads: Array) -> Array:
-        """From (B, heads, N, head size) to (B, N, width)."""
-        B, _, N, _ = heads.shape
-        merged = (heads if self.bare_merge else heads.swapaxes(1, 2)).reshape(B, N, -1)
-        return merged.swapaxes(0, 1) if self.across_batch else merged
+    def merge(self, heads: Array) -> Array:
+        return heads.swapaxes(1, 2).reshape(len(heads), heads.shape[2], -1)
 
-    def output(self, heads: Array) -> Array:
-        return linear(self.merged(heads), self.o, self.o_bias)
+    def share(self, Y: Array) -> Array:
+        """A key-value head for each query head."""
+        return Y if Y.shape[1] == self.layer.num_heads else Y[:, self.layer.kv_head_of]
 
-    def _split(self, Y: Array, heads: int) -> Array:
-        B, N, _ = Y.shape
-        return (
-            Y.reshape(B, heads, N, -1)
-            if self.bare_split
-            else Y.reshape(B, N, heads, -1).swapaxes(1, 2)
-        )
-
-    def _rotated(self, Y: Array) -> Array:
-        if not self.rope:
+    def normalise(self, Y: Array, gains: Array | None) -> Array:
+        if gains is None:
             return Y
-        half = Y.shape[-1] // 2
-        angles = np.outer(np.arange(Y.shape[2]), self.rope_base ** (-np.arange(half) / half))
-        first = np.arange(half) * (1 if self.rope == "half" else 2)
-        a, b = np.s_[..., first], np.s_[..., first + (half if self.rope == "half" else 1)]
-        rotated = Y.copy()
-        rotated[a] = Y[a] * np.cos(angles) - Y[b] * np.sin(angles)
-        rotated[b] = Y[a] * np.sin(angles) + Y[b] * np.cos(angles)
+        mean_square = (Y**2).mean(axis=-1, keepdims=True)
+        return np.asarray(Y / np.sqrt(mean_square + self.layer.norm_eps) * gains)
+
+    def angles(self, positions: Array, frequencies: Array) -> Array:
+        return np.outer(positions, frequencies)
+
+    def rotate(self, Y: Array) -> Array:
+        if (frequencies := self.layer.frequencies) is None:
+            return Y
+        n, angles = len(frequencies), self.angles(np.arange(Y.shape[2]), frequencies)
+        if self.layer.rope == "half":
+            a, b = np.s_[..., :n:1], np.s_[..., n : 2 * n : 1]
+        else:
+            a, b = np.s_[..., : 2 * n : 2], np.s_[..., 1 : 2 * n : 2]
+        cos, sin, rotated = np.cos(angles), np.sin(angles), Y.copy()
+        rotated[a], rotated[b] = Y[a] * cos - Y[b] * sin, Y[a] * sin + Y[b] * cos
         return rotated
 
+    def blocks(self, rows: Array, K: Array) -> list[Array]:
+        step = max(16, SCORES_AT_ONCE // K[..., 0].size)
+        return [rows[start : start + step] for start in range(0, len(rows), step)]
 
-def linear(X: Array, M: Array, bias: Array | None) -> Array:
-    Y = (X.reshape(-1, X.shape[-1]) @ M.T).reshape(*X.shape[:-1], -1)
-    return np.asarray(Y if bias is None else Y + bias)
+    def span(self, i: Array, length: int) -> slice:
+        """Outside these keys, the mask hides everything from the queries."""
+        reach = self.layer.window or length
+        return slice(max(0, i[0] - reach + 1), i[-1] + (1 if self.layer.causal else reach))
+
+    def scores(self, Q: Array, K: Array) -> Array:
+        return np.asarray(Q * self.layer.score_scale @ K.mT)
+
+    def cap(self, scores: Array) -> Array:
+        cap = self.layer.softcap
+        return np.asarray(cap * np.tanh(scores / cap)) if cap else scores
+
+    def alibi(self, scores: Array, i: Array, j: Array) -> Array:
+        if (slopes := self.layer.alibi_slopes) is None:
+            return scores
+        return np.asarray(scores - slopes[:, None, None] * abs(i[:, None] - j))
+
+    def visible(self, i: Array, j: Array) -> Array:
+        behind = i[:, None] - j
+        near = abs(behind) < (self.layer.window or np.inf)
+        return np.asarray(near & (behind >= 0) if self.layer.causal else near)
+
+    def mask(self, scores: Array, visible: Array) -> Array:
+        return np.where(visible, scores, -np.inf)
+
+    def softmax(self, scores: Array) -> Array:
+        sinks = -np.inf if self.layer.sinks is None else self.layer.sinks[:, None, None]
+        top = np.maximum(scores.max(axis=-1, keepdims=True), sinks)
+        weights = np.exp(scores - top)
+        weights /= weights.sum(axis=-1, keepdims=True) + np.exp(sinks - top)
+        return np.asarray(weights)

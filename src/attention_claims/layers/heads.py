@@ -6,30 +6,44 @@ import numpy as np
 
 from attention_claims.contract import Array, Head, NotIdentifiable
 from attention_claims.harness.checking.distance import assignment, head_error, relative_error
-from attention_claims.layers.forward import Recipe
+from attention_claims.layers.layer import AttentionLayer
 
 
-def _by_head(layer: Recipe) -> tuple[Array, Array, Array, Array]:
+def require_plain(layer: AttentionLayer) -> None:
+    """Refuse, by name, whatever makes the scores more than a fixed bilinear form for each head."""
+    features = {
+        "RoPE": layer.rope,
+        "QK-norm": layer.q_norm is not None or layer.k_norm is not None,
+        "ALiBi": layer.alibi_slopes is not None,
+        "sinks": layer.sinks is not None,
+        "a soft cap": layer.softcap,
+    }
+    if present := [name for name, is_there in features.items() if is_there]:
+        raise ValueError(
+            f"the layer has {' and '.join(present)}, so its scores are not those of fixed heads"
+        )
+
+
+def _by_head(layer: AttentionLayer) -> tuple[Array, Array, Array, Array]:
     """Scaled Q with its bias as a last column, K, V and Oᵀ, each with the head as first axis."""
-    if layer.rope or layer.softcap:
-        raise ValueError("with RoPE or a soft cap, a layer's scores are not those of fixed heads")
+    require_plain(layer)
     bias = np.zeros(len(layer.q)) if layer.q_bias is None else layer.q_bias
     size = len(layer.q) // layer.num_heads
     Q, K, V, O_t = (
         M.reshape(-1, size, M.shape[1])
-        for M in (np.column_stack([layer.q, bias]) * layer.scale, layer.k, layer.v, layer.o.T)
+        for M in (np.column_stack([layer.q, bias]) * layer.score_scale, layer.k, layer.v, layer.o.T)
     )
-    return Q, K[layer.groups], V[layer.groups], O_t
+    return Q, K[layer.kv_head_of], V[layer.kv_head_of], O_t
 
 
-def true_heads(layer: Recipe, readout: Array | None = None) -> list[tuple[Array, Array]]:
+def true_heads(layer: AttentionLayer, readout: Array | None = None) -> list[tuple[Array, Array]]:
     """Each head's [W c], with its value-output matrix or with that times `readout`."""
     Q, K, V, O_t = _by_head(layer)
     outputs = O_t if readout is None else O_t @ readout
     return [(K_h.T @ Q_h, V_h.T @ O_h) for Q_h, K_h, V_h, O_h in zip(Q, K, V, outputs, strict=True)]
 
 
-def last_token_function(layer: Recipe, readout: Array) -> Callable[[Array], Array]:
+def last_token_function(layer: AttentionLayer, readout: Array) -> Callable[[Array], Array]:
     """X ↦ readout · (the layer's output at the last token), from (B, N, d) to (B,).
 
     It is right for any batch that fits the window, and fast when the batch shares its last token.
@@ -40,7 +54,7 @@ def last_token_function(layer: Recipe, readout: Array) -> Callable[[Array], Arra
     values = np.einsum("hkd,hk->dh", V, mixes)
     constant = 0.0 if layer.o_bias is None else layer.o_bias @ readout
     if layer.v_bias is not None:
-        constant += (layer.v_bias.reshape(-1, V.shape[1])[layer.groups] * mixes).sum()
+        constant += (layer.v_bias.reshape(-1, V.shape[1])[layer.kv_head_of] * mixes).sum()
 
     def function(X: Array) -> Array:
         last = X[:1, -1] if (X[:, -1] == X[0, -1]).all() else X[:, -1]
@@ -61,7 +75,7 @@ def matched(truth: list[Array], found: list[Array]) -> list[int]:
 
 
 def head_errors(
-    layer: Recipe, readout: Array, heads: list[Head], biases: list[Array]
+    layer: AttentionLayer, readout: Array, heads: list[Head], biases: list[Array]
 ) -> list[tuple[int, float]]:
     """For each true head, the found one that goes with it, and its worst error in W, c and v."""
     truth, d = true_heads(layer, readout), len(readout)

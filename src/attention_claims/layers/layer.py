@@ -5,13 +5,23 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from attention_claims.contract import Array
-from attention_claims.contract.numbers import positive_number, real_array, whole_number
-from attention_claims.layers.callables import is_module, to_numpy
+from attention_claims.contract.numbers import positive_number, real_array, real_number, whole_number
+from attention_claims.layers.callables import to_numpy
 from attention_claims.layers.checkpoints import read_layer
-from attention_claims.layers.forward import Recipe
+from attention_claims.layers.checkpoints.modules import read_module
+from attention_claims.layers.forward import ForwardPass
+from attention_claims.layers.rope import plain_frequencies
 
 MAX_WIDTH = 16_384
+
+_MATRICES = ("q", "k", "v", "o")
+_VECTORS = (
+    *("q_bias", "k_bias", "v_bias", "o_bias"),
+    *("rope_frequencies", "q_norm", "k_norm", "alibi_slopes", "sinks"),
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -26,8 +36,15 @@ class AttentionLayer:
         scale: Multiplies the scores. The default is 1/√(head size).
         rope: Rotary positions pair coordinate i with i + head size/2 ("half", as in Llama), or
             2i with 2i + 1 ("interleaved").
+        rope_frequencies: The angle for each position of each rotated pair, in place of those of
+            `rope_base`. With n of them, only the first 2n channels rotate, paired among
+            themselves. `rope` is then "half" by default.
         window: A token sees only those fewer than this many places away, itself included.
         softcap: Scores become softcap·tanh(score/softcap).
+        q_norm, k_norm: (head size,). Gains of an RMS norm over each head's query and key, before
+            RoPE. `norm_eps` is added to the mean square.
+        alibi_slopes: (num_heads,). A score falls by slope × distance, after the scale and the cap.
+        sinks: (num_heads,). One more score in each softmax, which has no value.
     """
 
     q: Any
@@ -46,34 +63,31 @@ class AttentionLayer:
     rope_base: float = 10_000.0
     window: int | None = None
     softcap: float | None = None
+    rope_frequencies: Any = None
+    q_norm: Any = None
+    k_norm: Any = None
+    norm_eps: float = 1e-6
+    alibi_slopes: Any = None
+    sinks: Any = None
 
     def __post_init__(self) -> None:
-        for name in ("q", "k", "v", "o", "q_bias", "k_bias", "v_bias", "o_bias"):
-            if (value := getattr(self, name)) is not None or len(name) == 1:
+        for name in (*_MATRICES, *_VECTORS):
+            if (value := getattr(self, name)) is not None or name in _MATRICES:
                 object.__setattr__(self, name, real_array(to_numpy(value), name).astype(float))
+        if self.rope is None and self.rope_frequencies is not None:
+            object.__setattr__(self, "rope", "half")
         self._check_shapes()
         self._check_options()
+        self._check_rope()
 
     @classmethod
     def from_torch(cls, module: Any, *, causal: bool = False) -> Self:
         """The layer that a `torch.nn.MultiheadAttention` computes as self-attention."""
-        if not (is_module(module) and hasattr(module, "in_proj_weight")):
-            raise TypeError(f"expected a torch.nn.MultiheadAttention, not {type(module).__name__}")
-        if module.in_proj_weight is None or module.bias_k is not None or module.add_zero_attn:
-            raise ValueError("kdim, vdim, add_bias_kv and add_zero_attn are not supported")
-        q, k, v = module.in_proj_weight.chunk(3)
-        weights = {"q": q, "k": k, "v": v, "o": module.out_proj.weight}
-        if module.in_proj_bias is not None:
-            weights |= zip(
-                ("q_bias", "k_bias", "v_bias"), module.in_proj_bias.chunk(3), strict=True
-            )
-        return cls(
-            **weights, o_bias=module.out_proj.bias, num_heads=module.num_heads, causal=causal
-        )
+        return cls(**read_module(module), causal=causal)
 
     @classmethod
     def from_checkpoint(cls, model: str | os.PathLike[str], layer: int = 0) -> Self:
-        """One layer of a GPT-2 or BERT checkpoint, by its Hugging Face name or from a folder."""
+        """One layer of a safetensors checkpoint, by its Hugging Face name or from a folder."""
         return cls(**read_layer(os.fspath(model), layer))
 
     @property
@@ -84,12 +98,34 @@ class AttentionLayer:
     def head_size(self) -> int:
         return len(self.q) // self.num_heads
 
+    @property
+    def kv_heads(self) -> int:
+        return self.num_kv_heads or self.num_heads
+
+    @property
+    def kv_head_of(self) -> Array:
+        """The key-value head of each query head."""
+        return np.arange(self.num_heads) // (self.num_heads // self.kv_heads)
+
+    @property
+    def score_scale(self) -> float:
+        return self.scale or 1 / math.sqrt(self.head_size)
+
+    @property
+    def frequencies(self) -> Array | None:
+        """RoPE's frequencies, whether they were given or follow from the base."""
+        if not self.rope:
+            return None
+        if self.rope_frequencies is not None:
+            return np.asarray(self.rope_frequencies)
+        return plain_frequencies(self.rope_base, self.head_size // 2)
+
     def __call__(self, X: Any) -> Array:
         """The layer's output in float64, from (B, N, d) to (B, N, d)."""
         X = real_array(to_numpy(X), "X").astype(float)
         if X.ndim != 3 or X.shape[-1] != self.d or X.size == 0:
             raise ValueError(f"X must have shape (B, N, {self.d}), not {X.shape}")
-        return recipe_of(self)(X)
+        return ForwardPass(self)(X)
 
     def __repr__(self) -> str:
         return f"AttentionLayer(d={self.d}, num_heads={self.num_heads}, causal={self.causal}, ...)"
@@ -108,6 +144,8 @@ class AttentionLayer:
         wide, narrow = len(self.q), shared * self.head_size
         shapes = {"k": (narrow, self.d), "v": (narrow, self.d), "o": (self.d, wide)}
         sizes = {"q_bias": (wide,), "k_bias": (narrow,), "v_bias": (narrow,), "o_bias": (self.d,)}
+        sizes |= dict.fromkeys(("q_norm", "k_norm"), (self.head_size,))
+        sizes |= dict.fromkeys(("alibi_slopes", "sinks"), (heads,))
         for name, shape in (shapes | sizes).items():
             if (value := getattr(self, name)) is not None and value.shape != shape:
                 raise ValueError(
@@ -119,17 +157,19 @@ class AttentionLayer:
         for name in ("scale", "rope_base", "softcap"):
             if getattr(self, name) is not None:
                 positive_number(getattr(self, name), name)
+        if real_number(self.norm_eps, "norm_eps") < 0:
+            raise ValueError(f"norm_eps must not be negative, but is {self.norm_eps}")
         if self.window is not None:
             whole_number(self.window, "window", 1, 2**31)
+
+    def _check_rope(self) -> None:
         if self.rope not in (None, "half", "interleaved"):
             raise ValueError(f'rope must be "half", "interleaved" or None, not {self.rope!r}')
-        if self.rope and self.head_size % 2:
+        if (given := self.rope_frequencies) is not None:
+            if given.ndim != 1 or not 1 <= len(given) <= self.head_size // 2:
+                raise ValueError(
+                    f"rope_frequencies must be a list of 1 to {self.head_size // 2} numbers, one "
+                    f"for each rotated pair of a head, but has shape {given.shape}"
+                )
+        elif self.rope and self.head_size % 2:
             raise ValueError(f"rope needs an even head size, not {self.head_size}")
-
-
-def recipe_of(layer: AttentionLayer) -> Recipe:
-    """The layer's forward pass, with every default filled in."""
-    options = dict(vars(layer))
-    options["num_kv_heads"] = layer.num_kv_heads or layer.num_heads
-    options["scale"] = layer.scale or 1 / math.sqrt(layer.head_size)
-    return Recipe(**options)

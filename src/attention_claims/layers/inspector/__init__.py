@@ -10,11 +10,12 @@ from attention_claims.contract.numbers import whole_number
 from attention_claims.layers.callables import BlackBox
 from attention_claims.layers.inspector import symptoms
 from attention_claims.layers.inspector.by_recovery import Budget, differing_heads
+from attention_claims.layers.inspector.comparison import Inspected, coverage, run_comparisons
 from attention_claims.layers.inspector.describe import describe
 from attention_claims.layers.inspector.explain import explain
 from attention_claims.layers.inspector.findings import Finding, Inspection
-from attention_claims.layers.inspector.trials import Subject, coverage, run_trials
-from attention_claims.layers.layer import MAX_WIDTH, AttentionLayer, recipe_of
+from attention_claims.layers.inspector.variant import variant_of
+from attention_claims.layers.layer import MAX_WIDTH, AttentionLayer
 
 DEFAULT_BUDGET = 200_000
 
@@ -44,28 +45,28 @@ def inspect_attention(
     d, rng = whole_number(d, "d", 1, MAX_WIDTH), np.random.default_rng(rng)
     budget = Budget(whole_number(max_queries, "max_queries", 0, 2**62), progress)
     if expected is None:
-        return describe(Subject(BlackBox(fn, dtype), d, rng), budget, rng)
+        return describe(Inspected(BlackBox(fn, dtype), d, rng), budget, rng)
     if d != _checked(expected).d:
         raise ValueError(f"d is {d}, but the expected layer has width {expected.d}")
-    subject, recipe = Subject(BlackBox(fn, dtype), d, rng), recipe_of(expected)
+    inspected, variant = Inspected(BlackBox(fn, dtype), d, rng), variant_of(expected)
 
-    trials = run_trials(subject, recipe, rng)
-    covered = coverage(trials, recipe)
-    if unsteady := symptoms.nondeterminism(subject, trials):
+    comparisons = run_comparisons(inspected, variant, rng)
+    covered = coverage(comparisons, variant)
+    if unsteady := symptoms.nondeterminism(inspected, comparisons):
         return Inspection("differs", [unsteady], covered)
-    if all(trial.passed for trial in trials):
+    if all(comparison.passed for comparison in comparisons):
         return Inspection("matches", [], covered)
 
-    overflow, finite = symptoms.split_off_overflow(trials)
+    overflow, finite = symptoms.split_off_overflow(comparisons)
     findings: list[Finding] = []
-    if not all(trial.passed for trial in finite):
-        findings = explain(subject, recipe, finite, 1, rng)
-        if not findings and (coarse := symptoms.narrower_type(recipe, finite, bool(overflow))):
+    if not all(comparison.passed for comparison in finite):
+        findings = explain(inspected, variant, finite, 1, rng)
+        if not findings and (coarse := symptoms.narrower_type(variant, finite, bool(overflow))):
             unsure = [replace(finding, certain=False) for finding in overflow]
             return Inspection("undecided", [coarse, *unsure], covered)
         findings = findings or symptoms.only_some_lengths(finite)
-        findings = findings or explain(subject, recipe, finite, 2, rng)
-        findings = findings or differing_heads(subject, recipe, finite, budget, rng)
+        findings = findings or explain(inspected, variant, finite, 2, rng)
+        findings = findings or differing_heads(inspected, variant, finite, budget, rng)
     return Inspection("differs", findings + overflow, covered)
 
 

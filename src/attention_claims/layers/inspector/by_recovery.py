@@ -9,10 +9,16 @@ from scipy.optimize import linear_sum_assignment
 from attention_claims.contract import NotConverged
 from attention_claims.contract.errors import Refusal
 from attention_claims.harness.checking.distance import relative_error
-from attention_claims.layers.forward import Recipe
 from attention_claims.layers.heads import free_parameters, true_heads
+from attention_claims.layers.inspector.comparison import (
+    ORDINARY,
+    Comparison,
+    Inspected,
+    first_failure,
+)
 from attention_claims.layers.inspector.findings import Finding
-from attention_claims.layers.inspector.trials import ORDINARY, Subject, Trial, first_failure
+from attention_claims.layers.inspector.variant import Variant
+from attention_claims.layers.layer import AttentionLayer
 from attention_claims.layers.recovery import Recovery, recover
 
 SAME = 1e-6
@@ -25,18 +31,18 @@ class Budget:
     progress: Callable[[int], object] | None
 
     def recover(
-        self, subject: Subject, least: int, max_rank: int | None, rng: np.random.Generator
+        self, inspected: Inspected, least: int, max_rank: int | None, rng: np.random.Generator
     ) -> Recovery:
         """Refuses at once if `least` queries are already too many."""
-        if subject.dtype != "float64":
-            raise NotConverged(f"it needs float64, and the function works in {subject.dtype}")
+        if inspected.dtype != "float64":
+            raise NotConverged(f"it needs float64, and the function works in {inspected.dtype}")
         if least > self.queries:
             raise NotConverged(
                 f"it needs over {least:,} queries, and max_queries is {self.queries:,}"
             )
         return recover(
-            subject,
-            subject.d,
+            inspected,
+            inspected.d,
             max_rank=max_rank,
             max_queries=self.queries,
             progress=self.progress,
@@ -45,42 +51,48 @@ class Budget:
 
 
 def differing_heads(
-    subject: Subject, layer: Recipe, trials: list[Trial], budget: Budget, rng: np.random.Generator
+    inspected: Inspected,
+    layer: Variant,
+    comparisons: list[Comparison],
+    budget: Budget,
+    rng: np.random.Generator,
 ) -> list[Finding]:
     """The heads that differ or, failing that, one finding whose cause is unknown."""
-    failure, size = first_failure(trials), len(layer.q) // layer.num_heads
+    failure, size = first_failure(comparisons), len(layer.q) // layer.num_heads
     try:
         if layer.rope or layer.softcap:
             raise NotConverged("it does not cover RoPE or a soft cap")
         found = budget.recover(
-            subject, free_parameters(subject.d, layer.num_heads, size), size, rng
+            inspected, free_parameters(inspected.d, layer.num_heads, size), size, rng
         )
     except Refusal as refusal:
-        return [_unknown(trials, f"Recovering the heads does not apply: {refusal}.")]
+        return [_unknown(comparisons, f"Recovering the heads does not apply: {refusal}.")]
 
     # The recovery saw last tokens alone, so it is a cause only if it accounts for the others too.
     if not all(
-        _reproduces(found, layer, t) for t in trials if t.size == ORDINARY and t.length <= 17
+        _reproduces(found, layer, t) for t in comparisons if t.size == ORDINARY and t.length <= 17
     ):
         return [
             _unknown(
-                trials, "The last token is plain attention, but other tokens do not follow it."
+                comparisons, "The last token is plain attention, but other tokens do not follow it."
             )
         ]
     changes = dict(_changes(layer, found))
     evidence = f"{failure.difference()} {provenance(found)}"
     if len(changes) == layer.num_heads > 1 or len(found.heads) > layer.num_heads:
-        return [_unknown(trials, f"It has {len(found.heads)} heads. {' '.join(changes.values())}")]
+        return [
+            _unknown(comparisons, f"It has {len(found.heads)} heads. {' '.join(changes.values())}")
+        ]
     if changes:
         return [
             Finding("head-differs", sentence, evidence, failure.X) for sentence in changes.values()
         ]
-    if (gap := relative_error(found.offset, layer(np.zeros((1, 1, subject.d)))[0, 0])) > SAME:
+    if (gap := relative_error(found.offset, layer(np.zeros((1, 1, inspected.d)))[0, 0])) > SAME:
         sentence = (
             f"Every head is right, but the value or output bias is off by {gap:.2g}, relatively."
         )
         return [Finding("bias", sentence, evidence, failure.X)]
-    return [_unknown(trials, f"The recovered heads are the expected ones, to {SAME:g}.")]
+    return [_unknown(comparisons, f"The recovered heads are the expected ones, to {SAME:g}.")]
 
 
 def provenance(found: Recovery) -> str:
@@ -90,8 +102,9 @@ def provenance(found: Recovery) -> str:
     )
 
 
-def _changes(layer: Recipe, found: Recovery) -> Iterator[tuple[int, str]]:
-    truth = true_heads(layer)
+def _changes(layer: Variant, found: Recovery) -> Iterator[tuple[int, str]]:
+    plain = {k: v for k, v in vars(layer).items() if k in AttentionLayer.__dataclass_fields__}
+    truth = true_heads(AttentionLayer(**plain))
     theirs = [
         (np.column_stack([W, c]), M)
         for (W, M), c in zip(found.heads, found.query_biases, strict=True)
@@ -109,19 +122,22 @@ def _changes(layer: Recipe, found: Recovery) -> Iterator[tuple[int, str]]:
             yield h, f"Head {h} differs {' and '.join(said)}, relatively."
 
 
-def _reproduces(found: Recovery, layer: Recipe, trial: Trial) -> bool:
-    for i, visible in enumerate(layer.allowed(trial.length)):
+def _reproduces(found: Recovery, layer: Variant, comparison: Comparison) -> bool:
+    for i, visible in enumerate(layer.allowed(comparison.length)):
         order = np.append(np.setdiff1d(np.flatnonzero(visible), i), i)
-        if not relative_error(found(trial.X[:, order]), trial.observed[:, i]) <= 10 * SAME:
+        if (
+            not relative_error(found(comparison.X[:, order]), comparison.observed[:, i])
+            <= 10 * SAME
+        ):
             return False
     return True
 
 
-def _unknown(trials: list[Trial], recovery: str) -> Finding:
-    failure = first_failure(trials)
+def _unknown(comparisons: list[Comparison], recovery: str) -> Finding:
+    failure = first_failure(comparisons)
     if failure.length == 1:
         where = "One token already shows it, so look at the value and output path."
-    elif all(trial.passed for trial in trials if trial.size <= ORDINARY):
+    elif all(comparison.passed for comparison in comparisons if comparison.size <= ORDINARY):
         where = "Only large scores show it."
     else:
         where = "One token is right, so look at the scores, the mask and the positions."

@@ -8,9 +8,9 @@ from attention_claims.contract import Array
 from attention_claims.contract.errors import Refusal
 from attention_claims.layers.callables import UNITS, rounded
 from attention_claims.layers.inspector.by_recovery import SAME, Budget, provenance
+from attention_claims.layers.inspector.comparison import Inspected
 from attention_claims.layers.inspector.findings import Finding, Inspection
 from attention_claims.layers.inspector.symptoms import NONDETERMINISTIC, OVERFLOW
-from attention_claims.layers.inspector.trials import Subject
 
 LENGTH = 65
 
@@ -18,17 +18,19 @@ ROUNDINGS = 16
 """A smaller change of the outputs, in roundings of the largest one, counts as none."""
 
 
-def describe(subject: Subject, budget: Budget, rng: np.random.Generator) -> Inspection:
-    X = rounded(rng.standard_normal((2, LENGTH, subject.d)), subject.dtype)
-    findings = list(_behaviour(subject, X))
+def describe(inspected: Inspected, budget: Budget, rng: np.random.Generator) -> Inspection:
+    X = rounded(rng.standard_normal((2, LENGTH, inspected.d)), inspected.dtype)
+    findings = list(_behaviour(inspected, X))
     if not {"nondeterministic", "batch", "overflow"} & {finding.code for finding in findings}:
-        findings.append(_heads(subject, X, budget, rng))
-    coverage = f"There is no expected layer. Observed {LENGTH} Gaussian tokens in {subject.dtype}."
+        findings.append(_heads(inspected, X, budget, rng))
+    coverage = (
+        f"There is no expected layer. Observed {LENGTH} Gaussian tokens in {inspected.dtype}."
+    )
     return Inspection("undecided", findings, coverage)
 
 
-def _behaviour(subject: Subject, X: Array) -> Iterator[Finding]:
-    Y = subject(X)
+def _behaviour(inspected: Inspected, X: Array) -> Iterator[Finding]:
+    Y = inspected(X)
     if not np.isfinite(Y).all():
         yield Finding(
             "overflow", "The output is not finite.", "The tokens were standard Gaussian.", X
@@ -36,14 +38,14 @@ def _behaviour(subject: Subject, X: Array) -> Iterator[Finding]:
         return
     noise = (
         ROUNDINGS
-        * UNITS[subject.dtype]
+        * UNITS[inspected.dtype]
         * abs(Y).max()
-        * (1 if subject.dtype.endswith("16") else 100)
+        * (1 if inspected.dtype.endswith("16") else 100)
     )
 
     def moved(other: Array) -> Array:
         """For each token of the first sequence, whether its output changed."""
-        return np.asarray(~(abs(subject(other)[0] - Y[0]).max(axis=-1) <= noise))
+        return np.asarray(~(abs(inspected(other)[0] - Y[0]).max(axis=-1) <= noise))
 
     if moved(X).any():
         yield Finding("nondeterministic", NONDETERMINISTIC, "Two calls were compared.", X)
@@ -71,7 +73,7 @@ def _behaviour(subject: Subject, X: Array) -> Iterator[Finding]:
         )
 
     pair = X[:, :3]
-    ordered = abs(subject(pair[:, [1, 0, 2]])[:, -1] - subject(pair)[:, -1]).max() > noise
+    ordered = abs(inspected(pair[:, [1, 0, 2]])[:, -1] - inspected(pair)[:, -1]).max() > noise
     order = (
         "Positions matter, as with RoPE."
         if ordered
@@ -79,14 +81,14 @@ def _behaviour(subject: Subject, X: Array) -> Iterator[Finding]:
     )
     yield Finding("description", order, "The first two of three tokens were exchanged.", pair)
 
-    loud = X[:, :7] * (8 if subject.dtype == "float16" else 1024)
-    if not np.isfinite(subject(loud)).all():
+    loud = X[:, :7] * (8 if inspected.dtype == "float16" else 1024)
+    if not np.isfinite(inspected(loud)).all():
         yield Finding("overflow", OVERFLOW, "It is finite for standard Gaussian tokens.", loud)
 
 
-def _heads(subject: Subject, X: Array, budget: Budget, rng: np.random.Generator) -> Finding:
+def _heads(inspected: Inspected, X: Array, budget: Budget, rng: np.random.Generator) -> Finding:
     try:
-        found = budget.recover(subject, subject.d**2, None, rng)
+        found = budget.recover(inspected, inspected.d**2, None, rng)
     except Refusal as refusal:
         return Finding(
             "description",

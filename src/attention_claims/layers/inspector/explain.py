@@ -5,31 +5,49 @@ from itertools import combinations
 
 import numpy as np
 
-from attention_claims.layers.forward import Recipe
+from attention_claims.layers.inspector.comparison import (
+    Comparison,
+    Inspected,
+    first_failure,
+    run_comparisons,
+)
 from attention_claims.layers.inspector.findings import Finding
-from attention_claims.layers.inspector.fitting import Candidate, Sketch, fit
+from attention_claims.layers.inspector.fitting import Candidate, Excerpt, fit
 from attention_claims.layers.inspector.mistakes import Mistake, known_mistakes
-from attention_claims.layers.inspector.trials import Subject, Trial, first_failure, run_trials
+from attention_claims.layers.inspector.variant import Variant
 
 
 def explain(
-    subject: Subject, layer: Recipe, trials: list[Trial], count: int, rng: np.random.Generator
+    inspected: Inspected,
+    layer: Variant,
+    comparisons: list[Comparison],
+    count: int,
+    rng: np.random.Generator,
 ) -> list[Finding]:
-    """The sets of `count` mistakes that reproduce these trials, and fresh ones too."""
+    """The sets of `count` mistakes that reproduce these comparisons, and fresh ones too."""
 
-    def cost(trial: Trial) -> tuple[object, ...]:
-        """A trial that fails rules out the most, but one token is cheaper still."""
-        length = trial.length
-        return length > 1, trial.passed, length < 3, length > 7, abs(np.log(trial.size)), length
+    def cost(comparison: Comparison) -> tuple[object, ...]:
+        """A comparison that fails rules out the most, but one token is cheaper still."""
+        length = comparison.length
+        return (
+            length > 1,
+            comparison.passed,
+            length < 3,
+            length > 7,
+            abs(np.log(comparison.size)),
+            length,
+        )
 
-    sketches = [Sketch(trial) for trial in sorted(trials, key=cost)]
+    excerpts = [Excerpt(comparison) for comparison in sorted(comparisons, key=cost)]
     with np.errstate(all="ignore"):
         fits = [
-            c for some in _sets(known_mistakes(layer), count) if (c := fit(layer, some, sketches))
+            c for some in _sets(known_mistakes(layer), count) if (c := fit(layer, some, excerpts))
         ]
-        fresh = run_trials(subject, layer, rng, max(t.size for t in trials)) if fits else []
-        confirmed = [c for c in fits if all(trial.fits(c.recipe) for trial in fresh)]
-    return list(_findings(confirmed, first_failure(trials), len(fresh))) if confirmed else []
+        fresh = (
+            run_comparisons(inspected, layer, rng, max(t.size for t in comparisons)) if fits else []
+        )
+        confirmed = [c for c in fits if all(comparison.fits(c.variant) for comparison in fresh)]
+    return list(_findings(confirmed, first_failure(comparisons), len(fresh))) if confirmed else []
 
 
 def _sets(table: list[Mistake], count: int) -> Iterator[tuple[Mistake, ...]]:
@@ -40,7 +58,7 @@ def _sets(table: list[Mistake], count: int) -> Iterator[tuple[Mistake, ...]]:
             yield some
 
 
-def _findings(confirmed: list[Candidate], failure: Trial, fresh: int) -> Iterator[Finding]:
+def _findings(confirmed: list[Candidate], failure: Comparison, fresh: int) -> Iterator[Finding]:
     """One finding for each cause. It is certain only if every explanation has its code."""
     causes = [
         [

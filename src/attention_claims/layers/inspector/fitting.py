@@ -6,41 +6,43 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from attention_claims.contract import Array
-from attention_claims.layers.forward import Recipe
+from attention_claims.layers.inspector.comparison import Comparison
 from attention_claims.layers.inspector.mistakes import Mistake
 from attention_claims.layers.inspector.tolerance import excess, prediction
-from attention_claims.layers.inspector.trials import Trial
+from attention_claims.layers.inspector.variant import Variant
 
-SKETCH = 48
+COORDINATES = 48
 """Output coordinates that the search looks at. The confirmation looks at all of them."""
 
 REFITS = 4
 
 
-class Sketch:
-    """A trial on which a candidate costs little, because each projection is made only once."""
+class Excerpt:
+    """A comparison on which a candidate costs little, because each projection is made only once."""
 
-    def __init__(self, trial: Trial) -> None:
-        self.trial, self._tokens = trial, trial.X.reshape(-1, trial.X.shape[-1])
-        self._picks = np.eye(len(self._tokens)).reshape(*trial.X.shape[:2], -1)
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison, self._tokens = comparison, comparison.X.reshape(-1, comparison.X.shape[-1])
+        self._picks = np.eye(len(self._tokens)).reshape(*comparison.X.shape[:2], -1)
         self._projected: dict[object, tuple[Array, Array]] = {}
 
-    def excess(self, recipe: Recipe) -> float:
-        trial = self.trial
-        predicted = prediction(self._small(recipe), self._picks, trial.dtype, trial.X.shape[-1])
-        return float(excess(trial.observed[..., :SKETCH], *predicted).max())
+    def excess(self, variant: Variant) -> float:
+        comparison = self.comparison
+        predicted = prediction(
+            self._small(variant), self._picks, comparison.dtype, comparison.X.shape[-1]
+        )
+        return float(excess(comparison.observed[..., :COORDINATES], *predicted).max())
 
-    def misfit(self, recipe: Recipe) -> Array:
+    def misfit(self, variant: Variant) -> Array:
         """Relative to the expected output. Tokens that have no finite prediction count as 0."""
-        gap = self._small(recipe)(self._picks) - self.trial.observed[..., :SKETCH]
+        gap = self._small(variant)(self._picks) - self.comparison.observed[..., :COORDINATES]
         gap = np.where(np.isfinite(gap), gap, 0).ravel()
-        return np.asarray(gap / (np.linalg.norm(self.trial.predicted) or 1))
+        return np.asarray(gap / (np.linalg.norm(self.comparison.predicted) or 1))
 
-    def _small(self, recipe: Recipe) -> Recipe:
+    def _small(self, variant: Variant) -> Variant:
         """The same layer, for tokens that are given by their number."""
-        q, k, v = map(self._project, (recipe.q, recipe.k, recipe.v))
-        o_bias = None if recipe.o_bias is None else recipe.o_bias[:SKETCH]
-        return replace(recipe, q=q, k=k, v=v, o=recipe.o[:SKETCH], o_bias=o_bias)
+        q, k, v = map(self._project, (variant.q, variant.k, variant.v))
+        o_bias = None if variant.o_bias is None else variant.o_bias[:COORDINATES]
+        return replace(variant, q=q, k=k, v=v, o=variant.o[:COORDINATES], o_bias=o_bias)
 
     def _project(self, M: Array) -> Array:
         key = M.ctypes.data, M.strides  # M is kept too, so that its address is not used again
@@ -53,32 +55,32 @@ class Sketch:
 class Candidate:
     """The expected layer with some mistakes, and a value for each."""
 
-    layer: Recipe
+    layer: Variant
     mistakes: tuple[Mistake, ...]
     values: tuple[float, ...]
 
     @property
-    def recipe(self) -> Recipe:
-        recipe = self.layer
+    def variant(self) -> Variant:
+        variant = self.layer
         for mistake, value in zip(self.mistakes, self.values, strict=True):
-            recipe = mistake.apply(recipe, value)
-        return recipe
+            variant = mistake.apply(variant, value)
+        return variant
 
     def with_value(self, k: int, value: float) -> "Candidate":
         return replace(self, values=(*self.values[:k], float(value), *self.values[k + 1 :]))
 
 
-def fit(layer: Recipe, mistakes: tuple[Mistake, ...], sketches: list[Sketch]) -> Candidate | None:
-    """Walk through the trials. When one fails, fit the parameters to it, and start again."""
+def fit(layer: Variant, mistakes: tuple[Mistake, ...], excerpts: list[Excerpt]) -> Candidate | None:
+    """Walk through the comparisons. When one fails, fit the parameters to it, and start again."""
     candidate = Candidate(layer, mistakes, tuple((*m.guesses, 0)[0] for m in mistakes))
-    free, fitted_to = [k for k, m in enumerate(mistakes) if m.guesses], list[Sketch]()
+    free, fitted_to = [k for k, m in enumerate(mistakes) if m.guesses], list[Excerpt]()
     for _ in range(REFITS + 1):
-        recipe = candidate.recipe
-        failing = next((s for s in (*fitted_to, *sketches) if not s.excess(recipe) <= 1), None)
+        variant = candidate.variant
+        failing = next((s for s in (*fitted_to, *excerpts) if not s.excess(variant) <= 1), None)
         if failing is None:
-            return None if _is_padded(candidate, sketches) else candidate
+            return None if _is_padded(candidate, excerpts) else candidate
         # No parameter acts on a lone token.
-        if not free or failing in fitted_to or failing.trial.length == 1:
+        if not free or failing in fitted_to or failing.comparison.length == 1:
             return None
         fitted_to.append(failing)
         for _ in free:  # one value's best guess may show only once the other is nearly right
@@ -86,23 +88,23 @@ def fit(layer: Recipe, mistakes: tuple[Mistake, ...], sketches: list[Sketch]) ->
     return None
 
 
-def _is_padded(candidate: Candidate, sketches: list[Sketch]) -> bool:
+def _is_padded(candidate: Candidate, excerpts: list[Excerpt]) -> bool:
     """Whether one mistake of a pair does the whole job, so that naming the other would be false."""
     singles = zip(candidate.mistakes, candidate.values, strict=True)
-    recipes = [mistake.apply(candidate.layer, value) for mistake, value in singles]
-    return len(recipes) > 1 and any(all(s.excess(one) <= 1 for s in sketches) for one in recipes)
+    variants = [mistake.apply(candidate.layer, value) for mistake, value in singles]
+    return len(variants) > 1 and any(all(s.excess(one) <= 1 for s in excerpts) for one in variants)
 
 
-def _best_values(candidate: Candidate, free: list[int], sketches: Sequence[Sketch]) -> Candidate:
+def _best_values(candidate: Candidate, free: list[int], excerpts: Sequence[Excerpt]) -> Candidate:
     def misfit(one: Candidate) -> Array:
-        recipe = one.recipe
-        return np.concatenate([sketch.misfit(recipe) for sketch in sketches])
+        variant = one.variant
+        return np.concatenate([excerpt.misfit(variant) for excerpt in excerpts])
 
     def loss(one: Candidate) -> float:
         return float(np.linalg.norm(misfit(one)))
 
     def passes(one: Candidate) -> bool:
-        return all(sketch.excess(one.recipe) <= 1 for sketch in sketches)
+        return all(excerpt.excess(one.variant) <= 1 for excerpt in excerpts)
 
     for k in free:
         guesses = (candidate.values[k], *candidate.mistakes[k].guesses)

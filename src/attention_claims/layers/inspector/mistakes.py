@@ -1,6 +1,6 @@
 """The table of known mistakes. To add one, yield one more entry.
 
-An entry changes fields of the expected layer's `Recipe`. One that changes nothing in a given layer,
+An entry changes fields of a `Variant` of the layer. One that changes nothing in a given layer,
 such as a dropped key bias without RoPE, can never explain a difference, so it does no harm.
 """
 
@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from attention_claims.contract import Array
-from attention_claims.layers.forward import Recipe
+from attention_claims.layers.inspector.variant import Variant
 
-Change = Callable[[Recipe, float], dict[str, Any]]
+Change = Callable[[Variant, float], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -26,25 +26,25 @@ class Mistake:
     change: Change
     guesses: Sequence[float] = ()
 
-    def apply(self, recipe: Recipe, value: float = 0) -> Recipe:
-        return replace(recipe, **self.change(recipe, value))
+    def apply(self, variant: Variant, value: float = 0) -> Variant:
+        return replace(variant, **self.change(variant, value))
 
 
 def _set(code: str, sentence: str, **fields: Any) -> Mistake:
-    return Mistake(code, lambda value: sentence, lambda recipe, value: fields)
+    return Mistake(code, lambda value: sentence, lambda variant, value: fields)
 
 
-def _derived(code: str, sentence: str, change: Callable[[Recipe], dict[str, Any]]) -> Mistake:
-    return Mistake(code, lambda value: sentence, lambda recipe, value: change(recipe))
+def _derived(code: str, sentence: str, change: Callable[[Variant], dict[str, Any]]) -> Mistake:
+    return Mistake(code, lambda value: sentence, lambda variant, value: change(variant))
 
 
-def known_mistakes(layer: Recipe) -> list[Mistake]:
+def known_mistakes(layer: Variant) -> list[Mistake]:
     """Those that make sense for this layer. In a pair, the earlier one is applied first."""
     families = _fused, _matrices, _heads, _biases, _masks, _scores
     return [mistake for family in families for mistake in family(layer)]
 
 
-def _fused(layer: Recipe) -> Iterator[Mistake]:
+def _fused(layer: Variant) -> Iterator[Mistake]:
     H, width = layer.num_heads, len(layer.q)
     if layer.num_kv_heads != H:
         return
@@ -72,7 +72,7 @@ def _fused(layer: Recipe) -> Iterator[Mistake]:
         yield _set("qkv-layout", f"The fused weights are read {how}.", **fields)
 
 
-def _matrices(layer: Recipe) -> Iterator[Mistake]:
+def _matrices(layer: Variant) -> Iterator[Mistake]:
     def transposed(names: str) -> Mistake:
         which = f"The {' and '.join(names)} {'matrices are' if names[1:] else 'matrix is'}"
         sentence = f"{which} in the other convention: x M, where x Mᵀ is expected."
@@ -93,7 +93,7 @@ def _matrices(layer: Recipe) -> Iterator[Mistake]:
             yield _derived("qk-swapped", sentence, lambda r: {"q": r.k, "k": r.q})
 
 
-def _heads(layer: Recipe) -> Iterator[Mistake]:
+def _heads(layer: Variant) -> Iterator[Mistake]:
     bare = "by a bare reshape, without exchanging the head and token axes."
     yield _set("head-layout", f"The heads are split {bare}", bare_split=True)
     yield _set("head-layout", f"The heads are merged {bare}", bare_merge=True)
@@ -117,7 +117,7 @@ def _heads(layer: Recipe) -> Iterator[Mistake]:
     yield _set("batch", "The batch and sequence axes are exchanged.", across_batch=True)
 
 
-def _biases(layer: Recipe) -> Iterator[Mistake]:
+def _biases(layer: Variant) -> Iterator[Mistake]:
     words = {"q_bias": "query", "k_bias": "key", "v_bias": "value", "o_bias": "output"}
     present = [name for name in words if getattr(layer, name) is not None]
     yield from (
@@ -127,7 +127,7 @@ def _biases(layer: Recipe) -> Iterator[Mistake]:
         yield _set("bias", "Every bias is dropped.", **dict.fromkeys(present))
 
 
-def _masks(layer: Recipe) -> Iterator[Mistake]:
+def _masks(layer: Variant) -> Iterator[Mistake]:
     if layer.causal:
         yield _set("mask", "The causal mask is absent.", causal=False)
         yield _set("mask", "The mask is off by one: a token sees the next one.", lookahead=1)
@@ -154,14 +154,14 @@ def _masks(layer: Recipe) -> Iterator[Mistake]:
             lambda fill: (
                 f"The mask {verb} a finite fill, about {-fill:.3g}, which large scores overcome."
             ),
-            lambda recipe, fill: {"mask_fill": -fill, "fill_replaces": replaces},
+            lambda variant, fill: {"mask_fill": -fill, "fill_replaces": replaces},
             [1e9, 1e4, 65504, *(first * 10.0**power for power in range(1, 12) for first in (1, 3))],
         )
 
     yield from map(finite_fill, (False, True))
 
 
-def _scores(layer: Recipe) -> Iterator[Mistake]:
+def _scores(layer: Variant) -> Iterator[Mistake]:
     yield _set(
         "softmax-axis", "The softmax is taken over the queries, not the keys.", softmax_axis=-2
     )
@@ -181,7 +181,9 @@ def _scores(layer: Recipe) -> Iterator[Mistake]:
         return f"The scores are {factor:.7g} times what they should be{cause}."
 
     factors = [*named.values(), *2.0 ** np.arange(-8, 9)]
-    yield Mistake("scale", scaled, lambda recipe, factor: {"scale": recipe.scale * factor}, factors)
+    yield Mistake(
+        "scale", scaled, lambda variant, factor: {"scale": variant.scale * factor}, factors
+    )
 
     for pairing in (None, "half", "interleaved"):
         if pairing != layer.rope and len(layer.q) // layer.num_heads % 2 == 0:
@@ -193,7 +195,7 @@ def _scores(layer: Recipe) -> Iterator[Mistake]:
         yield Mistake(
             "rope",
             lambda base: f"RoPE's base is {base:.6g}, but should be {layer.rope_base:g}.",
-            lambda recipe, base: {"rope_base": base},
+            lambda variant, base: {"rope_base": base},
             [first * 10.0**power for power in range(1, 8) for first in (1, 2, 5)],
         )
     if layer.softcap:
@@ -201,6 +203,6 @@ def _scores(layer: Recipe) -> Iterator[Mistake]:
     yield Mistake(
         "softcap",
         lambda cap: f"The soft cap is {cap:.6g}, but should be {layer.softcap or 'absent'}.",
-        lambda recipe, cap: {"softcap": cap},
+        lambda variant, cap: {"softcap": cap},
         [50, 30, 20, 10, 5, 2, 1, 100, 1000],
     )

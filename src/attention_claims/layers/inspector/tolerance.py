@@ -4,40 +4,40 @@ import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.layers.callables import UNITS
-from attention_claims.layers.forward import Recipe
+from attention_claims.layers.inspector.variant import Variant
 
-ROOM = 5
+MARGIN = 5
 """Allowed errors, in units of the largest single rounding. A typical one is a third of that."""
 
 
-def prediction(recipe: Recipe, X: Array, dtype: str, d: int) -> tuple[Array, Array]:
+def prediction(variant: Variant, X: Array, dtype: str, d: int) -> tuple[Array, Array]:
     """The output, and the distance from it that each token's may have when worked in `dtype`."""
     # Half precisions add up their products in float32. The wider types also round each sum.
-    unit = ROOM * UNITS[dtype] * (1 if dtype.endswith("16") else max(2, np.sqrt(d) / 3))
-    Q, K, V = recipe.projections(X)
-    scores = recipe.scores(Q, K)
-    log_weights = recipe.log_weights(recipe.capped(scores))
+    unit = MARGIN * UNITS[dtype] * (1 if dtype.endswith("16") else max(2, np.sqrt(d) / 3))
+    Q, K, V = variant.projections(X)
+    scores = variant.scores(Q, K)
+    log_weights = variant.log_weights(variant.capped(scores))
     weights = np.exp(log_weights)
     heads = weights @ V
-    output = recipe.output(heads)
+    output = variant.output(heads)
 
-    blur = unit * (abs(scores) + np.sqrt(_squares(Q) @ _squares(K).mT) * abs(recipe.scale))
-    if recipe.rope:  # a frequency's rounding is multiplied by the position
+    blur = unit * (abs(scores) + np.sqrt(_squares(Q) @ _squares(K).mT) * abs(variant.scale))
+    if variant.rope:  # a frequency's rounding is multiplied by the position
         blur *= 1 + np.arange(blur.shape[-1])[:, None] / 8
-    if recipe.softcap:
-        reach = recipe.capped(abs(scores) + blur) - recipe.capped(abs(scores) - blur)
-        blur = reach / 2 + unit * np.minimum(abs(scores), recipe.softcap)
-    if np.isfinite(recipe.mask_fill):
-        blur += unit * abs(recipe.mask_fill) * ~recipe.allowed(blur.shape[-1])
+    if variant.softcap:
+        reach = variant.capped(abs(scores) + blur) - variant.capped(abs(scores) - blur)
+        blur = reach / 2 + unit * np.minimum(abs(scores), variant.softcap)
+    if np.isfinite(variant.mask_fill):
+        blur += unit * abs(variant.mask_fill) * ~variant.allowed(blur.shape[-1])
 
-    shifts = _weight_shifts(log_weights, blur, recipe.softmax_axis)
+    shifts = _weight_shifts(log_weights, blur, variant.softmax_axis)
     errors = shifts**2 @ _squares(V) + unit**2 * (weights @ np.sqrt(_squares(V))) ** 2
-    through_o = recipe.merged(errors) @ (recipe.o**2).sum(axis=0)
+    through_o = variant.merged(errors) @ (variant.o**2).sum(axis=0)
     biased = (output**2).sum(axis=-1) + (
-        0 if recipe.o_bias is None else recipe.o_bias @ recipe.o_bias
+        0 if variant.o_bias is None else variant.o_bias @ variant.o_bias
     )
     smallest = np.finfo("float32" if dtype == "bfloat16" else dtype).smallest_subnormal
-    return output, np.sqrt(through_o + unit**2 * biased) + ROOM * float(smallest) * np.sqrt(d)
+    return output, np.sqrt(through_o + unit**2 * biased) + MARGIN * float(smallest) * np.sqrt(d)
 
 
 def _squares(Y: Array) -> Array:

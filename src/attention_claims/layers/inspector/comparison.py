@@ -6,8 +6,8 @@ import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.layers.callables import UNITS, BlackBox, rounded
-from attention_claims.layers.forward import Recipe
 from attention_claims.layers.inspector.tolerance import excess, prediction
+from attention_claims.layers.inspector.variant import Variant
 
 LENGTHS = (1, 2, 3, 7, 16, 17, 32, 63, 64, 65, 128, 129)
 """One token tests the value path alone, two the scores, and the rest the edges of tiles."""
@@ -22,7 +22,7 @@ LARGEST_IN_FLOAT16 = 300
 LONGEST_WINDOW = 1024
 
 
-class Subject:
+class Inspected:
     """The function under inspection, and the number type that its outputs show."""
 
     def __init__(self, box: BlackBox, d: int, rng: np.random.Generator) -> None:
@@ -46,7 +46,7 @@ class Subject:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Comparison:
     """One input, with scores of about `size`, and the function's output beside the expected one."""
 
     X: Array
@@ -64,8 +64,8 @@ class Trial:
     def passed(self) -> bool:
         return bool(excess(self.observed, self.predicted, self.allowed).max() <= 1)
 
-    def fits(self, recipe: Recipe, dtype: str | None = None) -> bool:
-        predicted = prediction(recipe, self.X, dtype or self.dtype, self.X.shape[-1])
+    def fits(self, variant: Variant, dtype: str | None = None) -> bool:
+        predicted = prediction(variant, self.X, dtype or self.dtype, self.X.shape[-1])
         return bool(excess(self.observed, *predicted).max() <= 1)
 
     def difference(self) -> str:
@@ -84,56 +84,61 @@ class Trial:
         return f"{where} is off by {gap:.2g} in a norm of {size:.2g}; rounding explains {room:.1g}."
 
 
-def run_trials(
-    subject: Subject, recipe: Recipe, rng: np.random.Generator, largest: float = np.inf
-) -> list[Trial]:
-    """Every trial with scores up to `largest`, the cheapest first."""
-    window = recipe.window if recipe.window and recipe.window <= LONGEST_WINDOW else 0
-    sizes = SIZES if subject.dtype != "float16" else {min(s, LARGEST_IN_FLOAT16) for s in SIZES}
+def run_comparisons(
+    inspected: Inspected, variant: Variant, rng: np.random.Generator, largest: float = np.inf
+) -> list[Comparison]:
+    """Every comparison with scores up to `largest`, the cheapest first."""
+    window = variant.window if variant.window and variant.window <= LONGEST_WINDOW else 0
+    sizes = SIZES if inspected.dtype != "float16" else {min(s, LARGEST_IN_FLOAT16) for s in SIZES}
     plan = {(length, ORDINARY) for length in (*LENGTHS, window + 2)}
     plan |= {(length, size) for length in (1, 6, 33) for size in sizes if length > 1 or size < 1e4}
     plan.add((window + 2, 30))  # there a few tokens have all of the weight, so one too many shows
-    usual, trials = _usual_score(recipe), []
-    for length, size in sorted(trial for trial in plan if trial[1] <= largest):
+    usual, comparisons = _usual_score(variant), []
+    for length, size in sorted(comparison for comparison in plan if comparison[1] <= largest):
         batch = 3 if length < 3 else 2  # never the length, or exchanged axes would go unseen
         X = rounded(
-            rng.standard_normal((batch, length, subject.d)) * np.sqrt(size / usual), subject.dtype
+            rng.standard_normal((batch, length, inspected.d)) * np.sqrt(size / usual),
+            inspected.dtype,
         )
-        trials.append(
-            Trial(
-                X, size, subject.dtype, subject(X), *prediction(recipe, X, subject.dtype, subject.d)
+        comparisons.append(
+            Comparison(
+                X,
+                size,
+                inspected.dtype,
+                inspected(X),
+                *prediction(variant, X, inspected.dtype, inspected.d),
             )
         )
-    return trials
+    return comparisons
 
 
-def _usual_score(recipe: Recipe) -> float:
+def _usual_score(variant: Variant) -> float:
     """The root mean square of the scores of Gaussian tokens, without the biases."""
-    Q = recipe.q.reshape(recipe.num_heads, -1, recipe.q.shape[1])
-    K = recipe.k.reshape(recipe.num_kv_heads, -1, recipe.k.shape[1])[recipe.groups]
-    return float(recipe.scale * np.sqrt(((Q @ Q.mT) * (K @ K.mT)).sum() / len(Q))) or 1.0
+    Q = variant.q.reshape(variant.num_heads, -1, variant.q.shape[1])
+    K = variant.k.reshape(variant.num_kv_heads, -1, variant.k.shape[1])[variant.groups]
+    return float(variant.scale * np.sqrt(((Q @ Q.mT) * (K @ K.mT)).sum() / len(Q))) or 1.0
 
 
-def first_failure(trials: list[Trial]) -> Trial:
+def first_failure(comparisons: list[Comparison]) -> Comparison:
     """The shortest input that shows a difference, with the most ordinary scores."""
     return min(
-        (t for t in trials if not t.passed),
+        (t for t in comparisons if not t.passed),
         key=lambda t: (t.length, abs(np.log(t.size / ORDINARY))),
     )
 
 
-def coverage(trials: list[Trial], recipe: Recipe) -> str:
-    lengths, sizes = sorted({t.length for t in trials}), [t.size for t in trials]
-    ordinary = [t for t in trials if t.size == ORDINARY]
+def coverage(comparisons: list[Comparison], variant: Variant) -> str:
+    lengths, sizes = sorted({t.length for t in comparisons}), [t.size for t in comparisons]
+    ordinary = [t for t in comparisons if t.size == ORDINARY]
     shares = [t.allowed / (np.linalg.norm(t.predicted, axis=-1) + 1e-300) for t in ordinary]
-    unreached = recipe.window and recipe.window > LONGEST_WINDOW
+    unreached = variant.window and variant.window > LONGEST_WINDOW
     return (
-        f"Compared {len(trials)} inputs in {trials[0].dtype}: lengths "
+        f"Compared {len(comparisons)} inputs in {comparisons[0].dtype}: lengths "
         f"{', '.join(map(str, lengths))}; "
         f"scores from about {min(sizes):g} to {max(sizes):g}. At ordinary scores the tolerance was "
         f"about {np.median(np.concatenate([s.ravel() for s in shares])):.0e} of each "
         "token's output; "
         "it grows with the scores."
-        + f" The window of {recipe.window} was not reached."
+        + f" The window of {variant.window} was not reached."
         * bool(unreached)
     )
