@@ -4,12 +4,16 @@ From AttentionClaims Require Export Identities Norms.
 
 Lemma sigmoid_range t : 0 < sigmoid t < 1.
 Proof.
-  pose proof (exp_pos t). assert (sigmoid t * (exp t + 1) = exp t) by (rewrite sigmoid_exp; field; lra).
+  pose proof (exp_pos t).
+  assert (sigmoid t * (exp t + 1) = exp t) by (rewrite sigmoid_exp; field; lra).
   nra.
 Qed.
 
 Lemma sigmoid_opp t : sigmoid (- t) = 1 - sigmoid t.
-Proof. rewrite (sigmoid_exp t). unfold sigmoid. rewrite Ropp_involutive. pose proof (exp_pos t). field. lra. Qed.
+Proof.
+  rewrite (sigmoid_exp t). unfold sigmoid.
+  rewrite Ropp_involutive. pose proof (exp_pos t). field. lra.
+Qed.
 
 Lemma sigmoid_increasing s t : s < t -> sigmoid s < sigmoid t.
 Proof.
@@ -30,7 +34,8 @@ Proof.
   replace (/ (p * (1 - p))) with (/ (p / (1 - p)) * ((1 * (1 - p) - (0 - 1) * p) / (1 - p)²))
     by (unfold Rsqr; field; lra).
   apply (derivable_pt_lim_comp (id / (fct_cte 1 - id))%F ln).
-  - apply (derivable_pt_lim_div id (fct_cte 1 - id)%F); [apply derivable_pt_lim_id | | cbv [minus_fct fct_cte id]; lra].
+  - apply (derivable_pt_lim_div id (fct_cte 1 - id)%F);
+      [apply derivable_pt_lim_id | | cbv [minus_fct fct_cte id]; lra].
     apply derivable_pt_lim_minus; [apply derivable_pt_lim_const | apply derivable_pt_lim_id].
   - apply derivable_pt_lim_ln, Rdiv_lt_0_compat; lra.
 Qed.
@@ -73,7 +78,8 @@ Proof. unfold cosh. rewrite sigmoid_exp, exp_Ropp. pose proof (exp_pos (1/2)). f
 Lemma clip_moves_closer alpha p :
   c <= alpha <= 1 - c -> c <= clip p <= 1 - c /\ Rabs (clip p - alpha) <= Rabs (p - alpha).
 Proof.
-  unfold clip, Rmin, Rmax. destruct (Rle_dec p c), Rle_dec; unfold Rabs; repeat destruct Rcase_abs; lra.
+  unfold clip, Rmin, Rmax.
+  destruct (Rle_dec p c), Rle_dec; unfold Rabs; repeat destruct Rcase_abs; lra.
 Qed.
 
 Lemma constant_serves L : 2 + 2 * cosh (1/2) <= L -> clipped_logit_is_lipschitz L.
@@ -94,11 +100,13 @@ Proof.
     specialize (Lipschitz c y ltac:(lra)). unfold clip in Lipschitz.
     rewrite Rmax_left, Rmin_left, (Rabs_pos_eq (y - c)), Rabs_between, <- E in Lipschitz by lra.
     assert (0 < p * (1 - p) <= (1 - c) * y) by nra. set (slope := p * (1 - p)) in *.
-    assert (0 < logit y - logit c) by nra. assert (1 <= L * slope) by nra. assert (0 < L) by nra. nra. }
+    assert (0 < logit y - logit c) by nra.
+    assert (1 <= L * slope) by nra. assert (0 < L) by nra. nra. }
   assert (K : 0 < L * (1 - c)) by (specialize (Chord (1 - c)); nra).
   assert (/ (L * (1 - c)) <= c) as Limit.
   { apply Rnot_lt_le. intros Gap. set (y := Rmin (1 - c) ((c + / (L * (1 - c))) / 2)).
-    assert (c < y <= 1 - c /\ y < / (L * (1 - c))) as [Y Below] by (unfold y, Rmin; destruct Rle_dec; lra).
+    assert (c < y <= 1 - c /\ y < / (L * (1 - c))) as [Y Below]
+      by (unfold y, Rmin; destruct Rle_dec; lra).
     apply Chord in Y. apply (Rmult_lt_compat_l _ _ _ K) in Below. rewrite Rinv_r in Below; lra. }
   apply (Rmult_le_compat_l _ _ _ (Rlt_le _ _ K)) in Limit. rewrite Rinv_r in Limit by lra.
   apply (Rmult_le_reg_r (c * (1 - c))); [nra | rewrite slope_at_edge; lra].

@@ -24,7 +24,8 @@ Qed.
 Lemma remove_pole_residue r n s pairs :
   residue s (remove_pole r n pairs) = (r - s) / (s + INR n) * residue s pairs.
 Proof.
-  unfold residue, remove_pole. rewrite total_map, <- total_scale. apply total_ext. intros p _. simpl.
+  unfold residue, remove_pole. rewrite total_map, <- total_scale.
+  apply total_ext. intros p _. simpl.
   destruct Req_EM_T as [-> |]; unfold Rdiv; ring.
 Qed.
 
@@ -53,19 +54,23 @@ Proof.
       pose (own s := (if Req_EM_T (fst p) s then snd p else 0) * s / (s + INR m)).
       replace (snd p * fst p / _) with (total poles own).
       * rewrite <- total_add. apply total_ext. intros. unfold own, Rdiv. ring.
-      * rewrite (Pick _ (fst p)); try easy; intros; unfold own; destruct Req_EM_T; congruence || lra.
+      * rewrite (Pick _ (fst p)); try easy; intros; unfold own; destruct Req_EM_T;
+          congruence || lra.
   - apply (Pick poles r (fun s => residue s pairs * s / (s + INR m)));
       [apply NoDup_nodup | apply nodup_In; now left |].
     intros s S. rewrite Only by easy. lra.
 Qed.
 
+(** By induction: removing the first pole, at the cost of one sample, shows that no other pole
+    has a residue. The sample at m = 1 then shows that the first has none either. *)
 Lemma no_cancellation n : forall pairs, (length pairs <= n)%nat -> positive pairs ->
   (forall m, (1 <= m <= n)%nat -> sample pairs m = 0) -> forall s, residue s pairs = 0.
 Proof.
   induction n as [| n IH]; intros [| [r c] rest] Few P Zero; try easy.
   assert (Others : forall s, s <> r -> residue s ((r, c) :: rest) = 0).
   { intros s Other. simpl. destruct Req_EM_T; [congruence |]. rewrite Rplus_0_l.
-    destruct (classic (In s (map fst rest))) as [(p & <- & Member)%in_map_iff |]; [| now apply residue_absent].
+    destruct (classic (In s (map fst rest)))
+      as [(p & <- & Member)%in_map_iff |]; [| now apply residue_absent].
     apply (Rmult_eq_reg_l ((r - fst p) / (fst p + INR (S n)))).
     2: { pose proof (P p (or_intror Member)). pose proof (pos_INR (S n)).
          apply Rmult_integral_contrapositive_currified; [| apply Rinv_neq_0_compat]; lra. }
@@ -83,6 +88,7 @@ Proof.
   apply (Rmult_eq_reg_r (r / (r + 1))); [lra | apply Rgt_not_eq, Rdiv_lt_0_compat; lra].
 Qed.
 
+(** The difference of the two sums vanishes at n samples. *)
 Lemma samples_determine_residues n pairs others :
   (length pairs + length others <= n)%nat -> positive pairs -> positive others ->
   (forall m, (1 <= m <= n)%nat -> sample pairs m = sample others m) ->
@@ -105,9 +111,11 @@ Proof. intros [_ Each] p. rewrite Forall_forall in Each. apply Each. Qed.
 
 Lemma residue_member r c pairs : NoDup (map fst pairs) -> In (r, c) pairs -> residue r pairs = c.
 Proof.
-  intros Distinct (a & b & ->)%in_split. rewrite map_app in Distinct. apply NoDup_remove_2 in Distinct.
+  intros Distinct (a & b & ->)%in_split.
+  rewrite map_app in Distinct. apply NoDup_remove_2 in Distinct.
   rewrite in_app_iff in Distinct. unfold residue. rewrite total_app. simpl.
-  fold (residue r a) (residue r b). rewrite !residue_absent by tauto. destruct Req_EM_T; [ring | easy].
+  fold (residue r a) (residue r b).
+  rewrite !residue_absent by tauto. destruct Req_EM_T; [ring | easy].
 Qed.
 
 Lemma same_residues_incl pairs others : decodable pairs -> decodable others ->
@@ -117,7 +125,8 @@ Proof.
   rewrite (residue_member r c pairs) in Same by easy.
   destruct (classic (In r (map fst others))) as [([r' c'] & <- & Member')%in_map_iff | Absent].
   - rewrite (residue_member _ c') in Same by easy. now subst.
-  - rewrite residue_absent in Same by easy. rewrite Forall_forall in Each. now destruct (Each _ Member).
+  - rewrite residue_absent in Same by easy.
+    rewrite Forall_forall in Each. now destruct (Each _ Member).
 Qed.
 
 Theorem samples_determine_decoding_holds : samples_determine_decoding.

@@ -4,7 +4,10 @@
 From AttentionClaims Require Export CanonicalForm.
 
 Definition decide (P : Prop) : {P} + {~ P} :=
-  match ClassicalDedekindReals.sig_not_dec P with left yes => left (NNPP P yes) | right no => right no end.
+  match ClassicalDedekindReals.sig_not_dec P with
+  | left yes => left (NNPP P yes)
+  | right no => right no
+  end.
 
 Definition maximum (P : R -> Prop) : R :=
   match decide (bound P /\ exists x, P x) with
@@ -32,7 +35,8 @@ Qed.
 Fixpoint members (n : nat) (P : R -> Prop) : list R :=
   match n with
   | O => []
-  | S k => if decide (exists x, P x) then maximum P :: members k (fun x => P x /\ x <> maximum P) else []
+  | S k => if decide (exists x, P x)
+           then maximum P :: members k (fun x => P x /\ x <> maximum P) else []
   end.
 
 Lemma members_are n : forall P l, (length l <= n)%nat -> (forall x, P x <-> In x l) ->
@@ -40,7 +44,8 @@ Lemma members_are n : forall P l, (length l <= n)%nat -> (forall x, P x <-> In x
 Proof.
   induction n as [| n IH]; intros P l Few Same; simpl.
   - destruct l; [| easy]. split; [constructor | intros x; now rewrite Same].
-  - destruct decide as [[a A%Same] | Empty]; [| split; [constructor | split; [easy | intros ?; elim Empty; eauto]]].
+  - destruct decide as [[a A%Same] | Empty];
+      [| split; [constructor | split; [easy | intros ?; elim Empty; eauto]]].
     destruct (list_maximum l) as (top & Top & Upper); [now intros -> |].
     rewrite (maximum_is P top); [| now apply Same | intros y ?%Same; auto].
     destruct (IH (fun x => P x /\ x <> top) (remove Req_EM_T top l)) as [Distinct Rest].
@@ -54,7 +59,8 @@ Lemma distinct_keys_injective {A B} (key : A -> B) l a b :
   NoDup (map key l) -> In a l -> In b l -> key a = key b -> a = b.
 Proof.
   induction l as [| c l IH]; [easy |]. inversion_clear 1 as [| ? ? New Distinct].
-  intros [-> | Ia] [-> | Ib] Same; auto; elim New; [rewrite Same | rewrite <- Same]; now apply in_map.
+  intros [-> | Ia] [-> | Ib] Same; auto; elim New; [rewrite Same | rewrite <- Same];
+    now apply in_map.
 Qed.
 
 Section Heads.
@@ -63,7 +69,8 @@ Section Heads.
 
   Let has s h := exists heads, fits heads /\ In h heads /\ key h = s.
   Let entry s (get : head -> R) := maximum (fun x => exists h, has s h /\ x = get h).
-  Let head_at s := Head (fun i j => entry s (fun h => W_of h i j)) (fun i => entry s (fun h => v_of h i)).
+  Let head_at s :=
+    Head (fun i j => entry s (fun h => W_of h i j)) (fun i => entry s (fun h => v_of h i)).
   Definition the_heads : list head := map head_at (members H (fun s => exists h, has s h)).
 
   Variable truth : list head.
@@ -77,7 +84,8 @@ Section Heads.
     intros (g & Same%Key & Member)%InA_alt. apply New. rewrite Same. now apply in_map.
   Qed.
 
-  Lemma entry_is h get : In h truth -> (forall g, same_head d g h -> get g = get h) -> entry (key h) get = get h.
+  Lemma entry_is h get :
+    In h truth -> (forall g, same_head d g h -> get g = get h) -> entry (key h) get = get h.
   Proof.
     intros Member Respects. apply maximum_is; [exists h; split; [now exists truth | easy] |].
     intros x (g & (heads & Fits' & Member' & Keyed) & ->). apply Req_le, Respects.
@@ -96,21 +104,25 @@ Section Heads.
   Proof.
     rewrite in_map_iff. split.
     - intros (h & heads & Fits' & Member & <-).
-      destruct (proj1 (InA_alt _ _ _) (Unique _ _ Fits' Member)) as (k & Same%Key & ?). now exists k.
+      destruct (proj1 (InA_alt _ _ _) (Unique _ _ Fits' Member)) as (k & Same%Key & ?).
+      now exists k.
     - intros (h & <- & Member). now exists h, truth.
   Qed.
 
   Lemma the_heads_are_true : same_up_to_order d the_heads truth.
   Proof.
-    destruct (members_are H _ (map key truth) ltac:(now rewrite map_length) keys_are) as [Once Keys].
+    destruct (members_are H _ (map key truth) ltac:(now rewrite map_length) keys_are)
+      as [Once Keys].
     unfold the_heads. set (keys := members H _) in *.
     assert (Origin : forall s, In s keys -> exists h, key h = s /\ In h truth)
       by now intros s ?%Keys%keys_are%in_map_iff.
     apply mutually_included; try apply distinct_keys; try easy.
     - rewrite map_map, (map_ext_in _ (fun s => s)), map_id; [easy |].
       intros s (h & <- & Member)%Origin. now apply Key, head_at_key.
-    - intros g (s & <- & (h & <- & Member)%Origin)%in_map_iff. apply InA_alt. eauto using head_at_key.
-    - intros h Member. apply InA_alt. exists (head_at (key h)). split; [symmetry; now apply head_at_key |].
+    - intros g (s & <- & (h & <- & Member)%Origin)%in_map_iff.
+      apply InA_alt. eauto using head_at_key.
+    - intros h Member. apply InA_alt. exists (head_at (key h)).
+      split; [symmetry; now apply head_at_key |].
       now apply in_map, Keys, keys_are, in_map.
   Qed.
 End Heads.

@@ -55,6 +55,23 @@ Qed.
 Example exact_recovery_instance : satisfiable exact_recovery.
 Proof. exists 2%nat. intros _. exists example_W, example_v. auto using example_v_nonzero. Qed.
 
+Theorem independent_probes_suffice_holds : independent_probes_suffice.
+Proof.
+  intros d u W v W' v' Basis Visible Same.
+  assert (V : same_vector d v' v).
+  { intros i I. specialize (Same i i [e i] I I (or_introl eq_refl)).
+    now rewrite !one_token, !dot_e_l in Same. }
+  split; [| exact V]. apply (bases_determine d u e _ _ Basis (standard_basis d)). intros i j I J.
+  rewrite <- !(read_score_exact d _ v v) by (easy || auto). f_equal.
+  rewrite <- (Same i j) by (simpl; auto). now apply attention_ext; [| intros k K; rewrite V].
+Qed.
+
+Example independent_probes_suffice_instance : satisfiable independent_probes_suffice.
+Proof.
+  exists 2%nat, e, example_W, example_v, example_W, example_v.
+  split; [apply standard_basis | split; [| easy]]. intros [| [| i]] I; cbn; (lia || lra).
+Qed.
+
 (** Every answer is 0, so the learner's guess is fixed, and is wrong for some W. *)
 Theorem zero_value_hides_W_holds : zero_value_hides_W.
 Proof.

@@ -60,8 +60,11 @@ Lemma attention_ext d W W' v v' X :
   same_matrix d W W' -> same_vector d v v' -> attention d W v X = attention d W' v' X.
 Proof. intros. apply average_ext; [easy |]. intros. now apply dot_ext. Qed.
 
-Lemma attention_add d W v v' X : attention d W (add v v') X = attention d W v X + attention d W v' X.
-Proof. unfold attention. rewrite <- average_add. apply average_ext; [easy | intros; apply dot_add_r]. Qed.
+Lemma attention_add d W v v' X :
+  attention d W (add v v') X = attention d W v X + attention d W v' X.
+Proof.
+  unfold attention. rewrite <- average_add. apply average_ext; [easy | intros; apply dot_add_r].
+Qed.
 
 Lemma attention_scale d W c v X : attention d W (scale c v) X = c * attention d W v X.
 Proof.
@@ -72,9 +75,12 @@ Lemma attention_zero d W v X : same_vector d v zero -> attention d W v X = 0.
 Proof. intros. apply average_zero. intros. now apply dot_zero_r. Qed.
 
 Lemma attention_map d d' W W' v v' t X :
-  (forall x y, score d W (t x) (t y) = score d' W' x y) -> (forall x, dot d (t x) v = dot d' x v') ->
+  (forall x y, score d W (t x) (t y) = score d' W' x y) ->
+  (forall x, dot d (t x) v = dot d' x v') ->
   attention d W v (map t X) = attention d' W' v' X.
-Proof. intros S V. unfold attention. rewrite (average_map d d' W W') by easy. now apply average_ext. Qed.
+Proof.
+  intros S V. unfold attention. rewrite (average_map d d' W W') by easy. now apply average_ext.
+Qed.
 
 (** * The identities *)
 

@@ -20,7 +20,8 @@ Qed.
 (** A solver for 2 × 2 matrices that measures each entry. *)
 Example low_rank_recovery_instance : satisfiable low_rank_recovery.
 Proof.
-  exists 2%nat, 1%nat, 4%nat, (fun k => e (k / 2)), (fun k => e (k mod 2)), (fun t i j => t (2 * i + j)%nat).
+  exists 2%nat, 1%nat, 4%nat, (fun k => e (k / 2)), (fun k => e (k mod 2)),
+    (fun t i j => t (2 * i + j)%nat).
   split.
   - intros M t _ T [| [| i]] I [| [| j]] J; try lia; rewrite T by lia; apply score_e; simpl; lia.
   - intros _. exists example_W, example_v. repeat split.

@@ -3,7 +3,8 @@
 
 From AttentionClaims Require Export ExactRecovery.
 
-Definition update (x : vector) (n : nat) (value : R) : vector := fun i => if i =? n then value else x i.
+Definition update (x : vector) (n : nat) (value : R) : vector :=
+  fun i => if i =? n then value else x i.
 
 Lemma dot_update n a x value : dot (S n) a (update x n value) = dot n a x + a n * value.
 Proof.
@@ -66,6 +67,7 @@ Proof.
   unfold score. rewrite <- dot_add_r. apply dot_ext; [easy |]. intros i _. apply dot_add_l.
 Qed.
 
+(** With fewer queries, W and a moved W get the same answers, and so the same output. *)
 Theorem query_lower_bound_holds : query_lower_bound.
 Proof.
   intros d L v _ Learns W. rewrite Nat.pow_2_r. apply Nat.nlt_ge. intros Few.
@@ -78,7 +80,8 @@ Proof.
   assert (D : d <> O) by (intros ->; easy).
   pose proof (Nat.div_lt_upper_bound k d d D K) as I. pose proof (Nat.mod_upper_bound k d D) as J.
   specialize (Finds' _ I _ J). rewrite Same, (Finds _ I _ J) in Finds'.
-  unfold moved, add, unflatten in Finds'. rewrite Nat.mul_comm, <- Nat.div_mod in Finds' by easy. lra.
+  unfold moved, add, unflatten in Finds'.
+  rewrite Nat.mul_comm, <- Nat.div_mod in Finds' by easy. lra.
 Qed.
 
 Example query_lower_bound_instance : satisfiable query_lower_bound.

@@ -46,20 +46,26 @@ Section Reflection.
   Proof. unfold frobenius. f_equal. apply sum_ext. intros. apply reflect_dot. Qed.
 
   Lemma frobenius_columns W : frobenius d (reflect_columns W) = frobenius d W.
-  Proof. unfold reflect_columns. now rewrite frobenius_transpose, frobenius_rows, frobenius_transpose. Qed.
+  Proof.
+    unfold reflect_columns. now rewrite frobenius_transpose, frobenius_rows, frobenius_transpose.
+  Qed.
 
   Lemma distance_rows W W' : distance d (reflect_rows W) W' = distance d W (reflect_rows W').
   Proof. unfold distance, frobenius. f_equal. apply sum_ext. intros. apply reflect_gap. Qed.
 
-  Lemma distance_columns W W' : distance d (reflect_columns W) W' = distance d W (reflect_columns W').
+  Lemma distance_columns W W' :
+    distance d (reflect_columns W) W' = distance d W (reflect_columns W').
   Proof.
-    unfold distance. rewrite <- frobenius_transpose, <- (frobenius_transpose (fun i => sub (W i) _)).
+    unfold distance.
+    rewrite <- frobenius_transpose, <- (frobenius_transpose (fun i => sub (W i) _)).
     apply (distance_rows (transpose W) (transpose W')).
   Qed.
 
   Lemma attention_reflected W v X : attention d W v (map reflect X) =
     attention d (reflect_rows (reflect_columns W)) (reflect v) X.
-  Proof. apply attention_map; intros; [now rewrite score_rows, score_columns | apply reflect_symmetric]. Qed.
+  Proof.
+    apply attention_map; intros; [now rewrite score_rows, score_columns | apply reflect_symmetric].
+  Qed.
 
   Lemma reflected_in_ball X : in_ball d 1 2 X -> in_ball d 1 2 (map reflect X).
   Proof.
@@ -75,7 +81,8 @@ Proof.
   assert (Half : dot d n n = 2 * dot d n x).
   { unfold n. autorewrite with linear. rewrite (dot_comm d y x). lra. }
   destruct (Req_dec (dot d n n) 0) as [Z | N].
-  - assert (n i = 0) as Same by (apply (norm_zero_iff d n); [unfold norm; rewrite Z; apply sqrt_0 | easy]).
+  - assert (n i = 0) as Same
+      by (apply (norm_zero_iff d n); [unfold norm; rewrite Z; apply sqrt_0 | easy]).
     unfold sub, scale. rewrite Same. unfold n, sub in Same. lra.
   - rewrite Half in *. unfold sub at 1, scale. change (n i) with (x i - y i). field. lra.
 Qed.
@@ -87,7 +94,8 @@ Lemma levelled d v i : (i < d)%nat -> reflect d (levelling d v) v i = norm d v /
 Proof.
   intros I. apply (reflect_onto d v (fun _ => _)); [| easy].
   assert (0 < sqrt (INR d)) by (apply sqrt_lt_R0, lt_0_INR; lia).
-  unfold dot at 2. rewrite sum_const, <- norm_square. rewrite <- (sqrt_sqrt _ (pos_INR d)) at 1. field. lra.
+  unfold dot at 2. rewrite sum_const, <- norm_square.
+  rewrite <- (sqrt_sqrt _ (pos_INR d)) at 1. field. lra.
 Qed.
 
 (** Levelling a good estimate of v gives v itself a margin. *)
@@ -150,7 +158,8 @@ Proof.
   intros d B. exists (margin_free_learner d B).
   intros W v nu eps_W eps_v oracle Bound Frobenius Nu [Long _] Eps_W _ tau Near.
   split; [now apply margin_free_cost |].
-  assert (D : (1 <= d)%nat) by (destruct d; [cbv [norm dot sum] in Long; rewrite sqrt_0 in Long; lra | lia]).
+  assert (D : (1 <= d)%nat)
+    by (destruct d; [cbv [norm dot sum] in Long; rewrite sqrt_0 in Long; lra | lia]).
   assert (Root : 1 <= sqrt (INR d)) by (rewrite <- sqrt_1; now apply sqrt_le_1_alt, (le_INR 1)).
   destruct (tolerance_suffices (sqrt (INR d)) B nu eps_W tau) as (Tiny & Small & Level); try easy.
   { rewrite sqrt_sqrt by apply pos_INR. apply Rmin_r. }

@@ -5,7 +5,8 @@ From AttentionClaims Require Export Description Learners.
 
 (** * The schedule *)
 
-Lemma schedule_length d H u q : (1 <= d)%nat -> length (schedule d H u q) = (4 * H * d^2 - 2 * H + 1)%nat.
+Lemma schedule_length d H u q :
+  (1 <= d)%nat -> length (schedule d H u q) = (4 * H * d^2 - 2 * H + 1)%nat.
 Proof.
   intros D. unfold schedule, probes, bridges. cbn [length].
   repeat rewrite ?map_length, ?app_length, ?prod_length, ?seq_length.
@@ -31,27 +32,12 @@ Proof.
     simpl; now autorewrite with linear.
 Qed.
 
-Lemma basis_determines d u x y : is_basis d u ->
-  (forall i, (i < d)%nat -> dot d (u i) x = dot d (u i) y) -> same_vector d x y.
-Proof.
-  intros Basis Same k K. apply Rminus_diag_uniq, (Basis (sub x y)); [| easy].
-  intros i I. rewrite dot_sub_r. now apply Rminus_diag_eq, Same.
-Qed.
-
-Lemma bases_determine d u q W W' : is_basis d u -> is_basis d q ->
-  (forall i j, (i < d)%nat -> (j < d)%nat -> score d W (u i) (q j) = score d W' (u i) (q j)) ->
-  same_matrix d W W'.
-Proof.
-  intros U Q Same k K. apply (basis_determines d q _ _ Q). intros j J. rewrite !(dot_comm d (q j)).
-  apply (basis_determines d u (fun k => dot d (W k) (q j)) (fun k => dot d (W' k) (q j)) U); [| easy].
-  intros i I. now apply Same.
-Qed.
-
 Definition total_v (heads : list head) : vector := fun i => total heads (fun h => v_of h i).
 
 Lemma dot_total_v d heads x : dot d x (total_v heads) = total heads (fun h => dot d x (v_of h)).
 Proof.
-  induction heads as [| h heads IH]; [now apply dot_zero_r |]. simpl. rewrite <- IH. apply dot_add_r.
+  induction heads as [| h heads IH]; [now apply dot_zero_r |].
+  simpl. rewrite <- IH. apply dot_add_r.
 Qed.
 
 Lemma total_permutation {A} (l l' : list A) f : Permutation l l' -> total l f = total l' f.
@@ -72,7 +58,8 @@ Section SameAnswers.
     intros Probe Base. apply (samples_determine_decoding_holds H);
       [now apply General | now apply General' | unfold decoding; now rewrite map_length .. |].
     intros m M. rewrite !sample_from_answers, Base, Answers by
-      (lia || (right; apply in_map_iff; exists (p, m); split; [easy | apply in_prod, in_seq; [easy | lia]])).
+      (lia || (right; apply in_map_iff; exists (p, m); split;
+        [easy | apply in_prod, in_seq; [easy | lia]])).
     reflexivity.
   Qed.
 
@@ -83,28 +70,35 @@ Section SameAnswers.
     intros Probe. apply (decodings_agree_given_base p Probe).
     rewrite !multi_head_one_token, <- !dot_total_v. apply dot_ext; [easy |].
     apply (basis_determines d u); [apply General |]. intros i I. rewrite !dot_total_v.
-    pose proof (decodings_agree_given_base _ (grid_in_probes d u q i O I D) (Answers _ (or_introl eq_refl))) as Same.
-    apply (total_permutation _ _ snd) in Same. unfold decoding in Same. now rewrite !total_map in Same.
+    pose proof (decodings_agree_given_base _ (grid_in_probes d u q i O I D)
+      (Answers _ (or_introl eq_refl))) as Same.
+    apply (total_permutation _ _ snd) in Same.
+    unfold decoding in Same. now rewrite !total_map in Same.
   Qed.
 
   Let alike g h (p : vector * vector) :=
     score d (W_of g) (fst p) (snd p) = score d (W_of h) (fst p) (snd p) /\
     dot d (fst p) (v_of g) = dot d (fst p) (v_of h).
 
+  (** At each probe, a head of one model looks like some head of the other. *)
   Lemma partner g p : In g others -> In p (probes d u q) -> exists h, In h heads /\ alike g h p.
   Proof.
     intros Member Probe.
-    assert (In (exp (score d (W_of g) (fst p) (snd p)), dot d (fst p) (v_of g)) (decoding d heads (fst p) (snd p)))
+    assert (In (exp (score d (W_of g) (fst p) (snd p)), dot d (fst p) (v_of g))
+      (decoding d heads (fst p) (snd p)))
       as (h & [= Score%exp_inv Value] & ?)%in_map_iff; [| now exists h].
     apply (Permutation_in _ (Permutation_sym (decodings_agree p Probe))), in_map_iff. now exists g.
   Qed.
 
+  (** g's scores add across a bridge, so its partners' do, and they are one head. *)
   Lemma across_bridge g h p p' p'' : In g others -> In h heads ->
     In (p, p', p'') (bridges d u q) -> In p' (probes d u q) -> alike g h p -> alike g h p'.
   Proof.
     intros G Member Bridge Probe [Score _]. destruct (partner g p' G Probe) as (b & B & Alike).
-    destruct (partner g p'' G) as (c & C & [Score'' _]); [apply in_or_app; right; apply (in_map snd _ _ Bridge) |].
-    replace h with b; [easy | symmetry]. apply (proj2 (proj2 (proj2 General)) p p' p'' h b c); try easy.
+    destruct (partner g p'' G)
+      as (c & C & [Score'' _]); [apply in_or_app; right; apply (in_map snd _ _ Bridge) |].
+    replace h with b; [easy | symmetry].
+    apply (proj2 (proj2 (proj2 General)) p p' p'' h b c); try easy.
     rewrite <- Score, <- Score'', <- (proj1 Alike). now apply (bridge_adds d u q).
   Qed.
 
@@ -112,8 +106,10 @@ Section SameAnswers.
   Proof.
     intros G. destruct (partner g _ G (grid_in_probes d u q O O D D)) as (h & Member & First).
     assert (Column : forall i, (i < d)%nat -> alike g h (u i, q O)).
-    { intros [| i] I; [easy |]. eapply (across_bridge g h _ _ _ G Member); [| now apply grid_in_probes | exact First].
-      apply in_or_app. left. apply in_map_iff. exists (S i). split; [reflexivity | apply in_seq; lia]. }
+    { intros [| i] I; [easy |].
+      eapply (across_bridge g h _ _ _ G Member); [| now apply grid_in_probes | exact First].
+      apply in_or_app. left. apply in_map_iff. exists (S i).
+      split; [reflexivity | apply in_seq; lia]. }
     assert (Grid : forall i j, (i < d)%nat -> (j < d)%nat -> alike g h (u i, q j)).
     { intros i [| j] I J; [auto |].
       eapply (across_bridge g h _ _ _ G Member); [| now apply grid_in_probes | exact (Column i I)].
@@ -128,9 +124,13 @@ End SameAnswers.
 (** * The learner asks the schedule, and returns the heads that fit the answers *)
 
 Fixpoint ask_all (l : list query) : learner (list R) :=
-  match l with [] => Return [] | X :: rest => y <- ask X ;; ys <- ask_all rest ;; Return (y :: ys) end.
+  match l with
+  | [] => Return []
+  | X :: rest => y <- ask X ;; ys <- ask_all rest ;; Return (y :: ys)
+  end.
 
-Lemma ask_all_runs oracle l : queries oracle (ask_all l) = l /\ output oracle (ask_all l) = map oracle l.
+Lemma ask_all_runs oracle l :
+  queries oracle (ask_all l) = l /\ output oracle (ask_all l) = map oracle l.
 Proof.
   induction l as [| X l [Queries Output]]; [easy |]. simpl.
   rewrite queries_bind, output_bind, Queries, Output. simpl. now rewrite app_nil_r.
@@ -147,7 +147,8 @@ Proof.
   intros d H u q D. exists (multi_head_learner d H u q). intros heads Few General.
   unfold asks, multi_head_learner. rewrite queries_bind, output_bind.
   destruct (ask_all_runs (multi_head d heads) (schedule d H u q)) as [-> ->].
-  cbn [queries output]. rewrite app_nil_r. repeat split; auto using schedule_length, schedule_is_short.
+  cbn [queries output]. rewrite app_nil_r.
+  repeat split; auto using schedule_length, schedule_is_short.
   apply the_heads_are_true; try easy.
   - auto using map_ext, canonical_same_function.
   - destruct General as (_ & _ & Decodable & _).
@@ -170,12 +171,10 @@ Proof.
     specialize (Zero O Nat.lt_0_2). unfold zero in Zero. lra.
 Qed.
 
-Lemma standard_basis d : is_basis d e.
-Proof. intros x Zero i I. now rewrite <- Zero, dot_e_l. Qed.
-
 Example multi_head_recovery_instance : satisfiable multi_head_recovery.
 Proof.
-  exists 2%nat, 3%nat, e, e. split; [lia |]. intros _. exists [flat 0; flat 1]. rewrite flat_canonical.
+  exists 2%nat, 3%nat, e, e. split; [lia |]. intros _.
+  exists [flat 0; flat 1]. rewrite flat_canonical.
   split; [simpl; lia | split; [| easy]]. repeat (split; [apply standard_basis |]). split.
   - intros [x y] Probe. assert (0 < x 0%nat + x 1%nat /\ 0 < y 0%nat + y 1%nat) as [X Y].
     { repeat destruct Probe as [[= <- <-] | Probe]; try easy; unfold add; cbn; lra. }

@@ -35,7 +35,9 @@ Qed.
 
 Lemma value_error d W v tau oracle i : within tau (in_ball d 1 2) oracle (attention d W v) ->
   (i < d)%nat -> Rabs (oracle [e i] - v i) <= tau.
-Proof. intros Near I. specialize (Near _ (e_in_ball d i I)). now rewrite one_token, dot_e_l in Near. Qed.
+Proof.
+  intros Near I. specialize (Near _ (e_in_ball d i I)). now rewrite one_token, dot_e_l in Near.
+Qed.
 
 Lemma values_close d (v v' : vector) tau eps : (1 <= d)%nat ->
   (forall i, (i < d)%nat -> Rabs (v' i - v i) <= tau) -> tau <= eps / sqrt (INR d) ->
@@ -70,23 +72,27 @@ Section Entries.
   Let estimate := (y - 1/2 * oracle [e j]) / (1/B * oracle [e i]).
   Let t := 1/2 * (1/B * W i j).
 
+  (** Equation (4), with one tolerance for all queries. *)
   Lemma weight_error : Rabs (estimate - sigmoid t) <= (3 * B + 2) * tau / mu.
   Proof.
     pose proof (inverse_range B Bound) as Inverse.
-    pose proof (value_error _ _ _ _ _ i Near I) as Vi. pose proof (value_error _ _ _ _ _ j Near J) as Vj.
+    pose proof (value_error _ _ _ _ _ i Near I) as Vi.
+    pose proof (value_error _ _ _ _ _ j Near J) as Vj.
     pose proof (Near _ (noisy_probe_in_ball d B i j Bound I J)) as Y. fold y in Y.
     rewrite two_tokens in Y. autorewrite with linear in Y.
     replace (sigmoid _) with (sigmoid t) in Y by (f_equal; unfold t; ring).
     assert (mu / 2 <= Rabs (oracle [e i])).
     { pose proof (Rabs_triang_inv (v i) (oracle [e i])). rewrite Rabs_minus_sym in Vi.
       specialize (Margin i I). lra. }
-    replace ((3 * B + 2) * tau / mu) with ((3/2 * tau + 1/B * tau) / (1/B * (mu / 2))) by (field; lra).
+    replace ((3 * B + 2) * tau / mu) with ((3/2 * tau + 1/B * tau) / (1/B * (mu / 2)))
+      by (field; lra).
     apply ratio_error with (truth := 1/B * v i); [apply sigmoid_range | | |].
     - rewrite Rabs_between in *. lra.
     - rewrite Rabs_between in *. nra.
     - rewrite Rabs_mult, Rabs_pos_eq by lra. nra.
   Qed.
 
+  (** Lemma 6.1 multiplies that error by 5, and dividing by ab multiplies it by 2B. *)
   Lemma entry_error : Rabs (W_of (noisy_estimate B oracle) i j - W i j) <= 40 * B^2 * tau / mu.
   Proof.
     assert (T : Rabs t <= 1/2).
@@ -96,7 +102,8 @@ Section Entries.
     rewrite logit_sigmoid in Lipschitz. pose proof weight_error as Weight.
     replace (_ - W i j) with (2 * B * (logit (clip estimate) - t))
       by (simpl; fold y estimate; unfold t; field; lra).
-    rewrite Rabs_mult, Rabs_pos_eq by lra. unfold Rdiv in Weight |- *. rewrite Rmult_assoc in Weight.
+    rewrite Rabs_mult, Rabs_pos_eq by lra.
+    unfold Rdiv in Weight |- *. rewrite Rmult_assoc in Weight.
     pose proof (Rabs_pos (estimate - sigmoid t)). assert (0 <= tau * / mu) by nra.
     assert (Rabs (logit (clip estimate) - t) <= 20 * B * (tau * / mu)) by nra. nra.
   Qed.
@@ -112,7 +119,8 @@ Proof.
   replace eps with (INR d * (eps / INR d)) by (field; lra).
   apply frobenius_le_entries; [now apply Rlt_le, Rdiv_lt_0_compat |]. intros i j I J. unfold sub.
   rewrite (proj1 (noisy_learner_estimates d B oracle) i I j J).
-  apply (Rle_trans _ _ _ (entry_error d W v B mu tau oracle Bound Frobenius Mu Margin Small Near i j I J)).
+  apply (Rle_trans _ _ _
+    (entry_error d W v B mu tau oracle Bound Frobenius Mu Margin Small Near i j I J)).
   apply le_div in Tiny; [| apply Rmult_lt_0_compat; nra].
   apply le_div; [easy |]. replace (_ * INR d) with (40 * B^2 * tau * INR d / mu) by (field; lra).
   apply div_le; [easy | nra].
@@ -126,7 +134,8 @@ Proof.
   - apply (noisy_learner_W d W v B mu tau); try easy; [apply Rmin_l |].
     eapply Rle_trans; apply Rmin_r.
   - apply (values_close d _ _ tau _ D); [| eapply Rle_trans; [apply Rmin_r | apply Rmin_l]].
-    intros i I. rewrite (proj2 (noisy_learner_estimates d B oracle) i I). now apply (value_error d W).
+    intros i I. rewrite (proj2 (noisy_learner_estimates d B oracle) i I).
+    now apply (value_error d W).
 Qed.
 
 (** An oracle that is always off by the whole tolerance. *)
@@ -138,5 +147,6 @@ Proof.
   exists 2%nat, 2. intros _. exists example_W, example_v, (1/2), (1/2), (1/2). eexists.
   pose proof example_norms. repeat apply conj; try lra; try lia; try easy; [| apply shifted_within].
   - intros [| [| i]] I; try lia; apply Rle_abs.
-  - pose proof Rlt_sqrt2_0. change (INR 2) with 2. repeat apply Rmin_glb; try lra. apply le_div; lra.
+  - pose proof Rlt_sqrt2_0. change (INR 2) with 2.
+    repeat apply Rmin_glb; try lra. apply le_div; lra.
 Qed.

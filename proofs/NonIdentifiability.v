@@ -22,7 +22,8 @@ Proof.
   intros d [| [W v] [| [W' v'] rest]] D Two; simpl in Two; try lia.
   destruct (classic (same_matrix d W W')) as [Same | Different].
   - exists (Head W (add v (e 0)) :: Head W' (add v' (scale (-1) (e 0))) :: rest). repeat split.
-    + inversion_clear 1 as [| ? ? ? ? [_ V] _]. specialize (V O D). cbv [v_of add e Nat.eqb] in V. lra.
+    + inversion_clear 1 as [| ? ? ? ? [_ V] _].
+      specialize (V O D). cbv [v_of add e Nat.eqb] in V. lra.
     + intros X _. simpl.
       rewrite !attention_add, attention_scale, (attention_ext d W W' (e 0) (e 0)) by easy. ring.
   - exists (Head W' v' :: Head W v :: rest). repeat split.

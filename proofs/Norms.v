@@ -32,13 +32,17 @@ Proof. intros E. unfold norm. f_equal. now apply dot_ext. Qed.
 Lemma entry_le_norm d x i : (i < d)%nat -> Rabs (x i) <= norm d x.
 Proof. intros I. apply abs_le_sqrt, (term_le_sum d (fun k => x k * x k)); [intros; nra | easy]. Qed.
 
-Lemma entry_le_frobenius d W i j : (i < d)%nat -> (j < d)%nat -> Rabs (W i j) <= frobenius d W.
+Lemma row_le_frobenius d W i : (i < d)%nat -> norm d (W i) <= frobenius d W.
 Proof.
-  intros I J. apply (Rle_trans _ _ _ (entry_le_norm d (W i) j J)), sqrt_le_1_alt.
+  intros I. apply sqrt_le_1_alt.
   apply (term_le_sum d (fun k => dot d (W k) (W k))); auto using dot_self_nonneg.
 Qed.
 
-Lemma dot_self_le d x c : (forall i, (i < d)%nat -> Rabs (x i) <= c) -> dot d x x <= INR d * (c * c).
+Lemma entry_le_frobenius d W i j : (i < d)%nat -> (j < d)%nat -> Rabs (W i j) <= frobenius d W.
+Proof. intros I J. now apply (Rle_trans _ _ _ (entry_le_norm d (W i) j J)), row_le_frobenius. Qed.
+
+Lemma dot_self_le d x c :
+  (forall i, (i < d)%nat -> Rabs (x i) <= c) -> dot d x x <= INR d * (c * c).
 Proof.
   intros B. rewrite <- sum_const. apply sum_le. intros i I. apply B, Rabs_between in I. nra.
 Qed.
@@ -106,7 +110,9 @@ Proof.
 Qed.
 
 Lemma norm_e d i : (i < d)%nat -> norm d (e i) = 1.
-Proof. intros I. unfold norm. rewrite dot_e_l by easy. unfold e. now rewrite Nat.eqb_refl, sqrt_1. Qed.
+Proof.
+  intros I. unfold norm. rewrite dot_e_l by easy. unfold e. now rewrite Nat.eqb_refl, sqrt_1.
+Qed.
 
 Lemma token_in_ball d s x : norm d x <= s -> in_ball d s 2 [x].
 Proof. split; [unfold tokens; simpl; lia | auto]. Qed.

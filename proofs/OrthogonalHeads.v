@@ -42,7 +42,8 @@ Section Subspace.
     intros projector (p & P & N) Inside_v Inside_W Silent. subst projector.
     unfold subspace_learner. rewrite output_bind, output_simulate.
     replace (fun X => output oracle (ask _)) with (attention n (restrict_W W) (restrict_v v)).
-    2: { extensionality X. simpl. rewrite Silent. symmetry. auto using attention_map, score_embed, dot_embed. }
+    2: { extensionality X. simpl. rewrite Silent. symmetry.
+         auto using attention_map, score_embed, dot_embed. }
     destruct (exact_learner_correct n (restrict_W W) (restrict_v v)) as [Found_W Found_v].
     { destruct (nonzero_or_zero n (restrict_v v)); [easy |].
       now rewrite (Inside_v p P), dot_embed, dot_zero_r in N. }
@@ -76,8 +77,10 @@ Proof.
   - rewrite (map_by_index _ O). apply asks_for_each. intros. apply subspace_learner_cost.
   - intros h Hh. rewrite output_for_each by easy.
     apply subspace_learner_correct; try now apply Inside.
-    intros X. unfold oracle, multi_head. rewrite total_map, total_seq, (sum_single _ _ h Hh); [easy |].
-    intros g Hg Other. unfold attention, average. rewrite total_map, total_zero; [apply Rmult_0_l |].
+    intros X. unfold oracle, multi_head.
+    rewrite total_map, total_seq, (sum_single _ _ h Hh); [easy |].
+    intros g Hg Other. unfold attention, average.
+    rewrite total_map, total_zero; [apply Rmult_0_l |].
     intros x _. rewrite (orthogonal_is_silent d _ (dim g) _ (P g)); [ring | | now apply Inside].
     intros k l K L. rewrite Orthonormal by easy. destruct (Nat.eqb_spec h g); [congruence | easy].
 Qed.
@@ -87,8 +90,10 @@ Example orthogonal_heads_instance : satisfiable orthogonal_heads.
 Proof.
   exists 2%nat, [1; 1]%nat, (fun h _ => e h). split.
   - intros [| [| h]] [| [| g]] [| k] [| l]; cbn; intros; (lia || lra).
-  - intros _. exists (fun h i => scale (e h i) (e h)), e. split; [| easy]. intros h Hh. repeat split.
+  - intros _. exists (fun h i => scale (e h i) (e h)), e.
+    split; [| easy]. intros h Hh. repeat split.
     + exists h. unfold e. rewrite Nat.eqb_refl. split; [easy | lra].
     + destruct h as [| [| h]]; intros [| [| i]]; cbn in *; intros; (lia || lra).
-    + destruct h as [| [| h]]; intros [| [| i]] I [| [| j]]; unfold scale; cbn in *; intros; (lia || lra).
+    + destruct h as [| [| h]]; intros [| [| i]] I [| [| j]];
+        unfold scale; cbn in *; intros; (lia || lra).
 Qed.

@@ -19,7 +19,8 @@ Fixpoint Zdot (d : nat) (x y : nat -> Z) : Z :=
 Definition Qtotal {A} (l : list A) (term : A -> Q) : Q :=
   fold_right (fun a s => Qred (term a + s)) 0%Q l.
 Definition Qattention d K (v : nat -> Z) X : Q :=
-  let weight x := (2 ^ Zdot d (entry x) (fun i => Zdot d (entry (nth i K [])) (entry (last X []))))%Q in
+  let weight x :=
+    (2 ^ Zdot d (entry x) (fun i => Zdot d (entry (nth i K [])) (entry (last X []))))%Q in
   Qtotal X (fun x => weight x * inject_Z (Zdot d (entry x) v))%Q / Qtotal X weight.
 Definition Qmulti_head d heads X : Q := Qtotal heads (fun '(K, v) => Qattention d K (entry v) X).
 Definition Qrelu (t : Q) : Q := if Qlt_le_dec t 0 then 0 else t.

@@ -27,6 +27,8 @@ Definition distance d (W W' : matrix) : R := frobenius d (fun i => sub (W i) (W'
 Definition nonzero d (x : vector) := exists i, (i < d)%nat /\ x i <> 0.
 Definition same_vector d (x y : vector) := forall i, (i < d)%nat -> x i = y i.
 Definition same_matrix d (W W' : matrix) := forall i, (i < d)%nat -> same_vector d (W i) (W' i).
+Definition is_basis d (u : nat -> vector) :=
+  forall x, same_vector d (fun i => dot d (u i) x) zero -> same_vector d x zero.
 Definition rank_at_most d r (W : matrix) :=
   exists K Q : matrix, same_matrix d W (fun i j => dot r (K i) (Q j)).
 
@@ -94,6 +96,13 @@ Definition two_token_identity : Prop := forall d W v x u q,
 Definition exact_recovery : Prop := forall d, exists L, forall W v, nonzero d v ->
   asks (attention d W v) L (d + d^2) (tokens 2) /\
   same_head d (output (attention d W v) L) (Head W v).
+
+(** Any d independent u with u·v ≠ 0 serve: no other head gives the same answers to them. *)
+Definition independent_probes_suffice : Prop := forall d u W v W' v',
+  is_basis d u -> (forall i, (i < d)%nat -> dot d (u i) v <> 0) ->
+  (forall i j X, (i < d)%nat -> (j < d)%nat -> In X [[e i]; probe (u i) (e j)] ->
+     attention d W' v' X = attention d W v X) ->
+  same_head d (Head W' v') (Head W v).
 
 (** At v = 0 no learner finds every W, however many queries it asks. *)
 Definition zero_value_hides_W : Prop := forall d (L : learner head), (1 <= d)%nat ->
@@ -258,8 +267,6 @@ Definition schedule d H u q : list query :=
 
 (** The u and the q are bases, each probe can be decoded, and across a bridge only a head's own
     scores add up. *)
-Definition is_basis d (u : nat -> vector) :=
-  forall x, same_vector d (fun i => dot d (u i) x) zero -> same_vector d x zero.
 Definition general_position d u q (heads : list head) :=
   let s h p := score d (W_of h) (fst p) (snd p) in
   is_basis d u /\ is_basis d q /\
@@ -273,3 +280,7 @@ Definition multi_head_recovery : Prop := forall d H u q, (1 <= d)%nat -> exists 
   asks (multi_head d heads) L (4 * H * d^2 - 2 * H + 1) (tokens (2 * H + 1)) /\
   queries (multi_head d heads) L = schedule d H u q /\
   same_up_to_order d (output (multi_head d heads) L) (canonical d heads).
+
+(** That condition excludes no model. *)
+Definition general_position_exists : Prop := forall d heads,
+  exists u q, general_position d u q (canonical d heads).

@@ -2,7 +2,8 @@
 
 From AttentionClaims Require Export ExactRecovery.
 
-Lemma feed_forward_ext d net z z' : same_vector d z z' -> feed_forward d net z = feed_forward d net z'.
+Lemma feed_forward_ext d net z z' :
+  same_vector d z z' -> feed_forward d net z = feed_forward d net z'.
 Proof. intros Z. apply sum_ext. intros. do 2 f_equal. now apply dot_ext. Qed.
 
 (** ReLU(t) - ReLU(-t) = t, unit by unit. *)
@@ -12,7 +13,8 @@ Proof.
   unfold Aw, feed_forward. rewrite dot_adjoint. unfold dot at 3.
   induction (units net) as [| k IH]; simpl; [ring |].
   rewrite <- IH, dot_scale_l. set (t := dot d z (fun i => A_of net i k)).
-  replace (Rmax 0 t) with (t + Rmax 0 (-1 * t)) by (unfold Rmax; repeat destruct Rle_dec; lra). ring.
+  replace (Rmax 0 t) with (t + Rmax 0 (-1 * t)) by (unfold Rmax; repeat destruct Rle_dec; lra).
+  ring.
 Qed.
 
 Lemma odd_part d W net X :
@@ -71,7 +73,8 @@ Proof.
   destruct (same_answers net_learner net_oracle (transformer d W net)) as [Output Queries].
   { revert Short. apply Forall_impl. unfold tokens.
     intros [| x [|]]; simpl; try lia. intros _. apply transformer_one_token. }
-  rewrite !output_bind, Output. cbn [output fst snd]. pose proof (W_learner_correct d W net N) as Same.
+  rewrite !output_bind, Output. cbn [output fst snd].
+  pose proof (W_learner_correct d W net N) as Same.
   split; [| split; [exact Same |]].
   - apply asks_bind; [| apply asks_then_return, W_learner_cost]. unfold asks. rewrite Queries.
     split; [easy |]. revert Short. apply Forall_impl. unfold tokens. lia.

@@ -106,30 +106,37 @@ Section Error.
   Let t := 1/8 * W i j + 3/8 * W p j.
   Let weight := (oracle (long_probe s i p j) / s - v' j / s / s) / (1/8 * v' i + 3/8 * v' p).
 
+  (** The ratio's denominator is at least |v_k|/8, because p is the largest entry. *)
   Lemma long_weight_error : Rabs (weight - sigmoid t) <= weight_gain * delta.
   Proof.
     assert (P : (p < d)%nat) by (apply largest_below; lia).
     assert (V : forall l, (l < d)%nat -> - delta <= v' l - v l <= delta).
     { intros l L. rewrite Estimate by easy. now apply Rabs_between, long_value_error. }
-    pose proof (Rabs_pos_lt _ Nonzero) as Size. pose proof (sigmoid_range (- frobenius d W)) as Edge.
+    pose proof (Rabs_pos_lt _ Nonzero) as Size.
+    pose proof (sigmoid_range (- frobenius d W)) as Edge.
     assert (delta <= Rabs (v k) / 2).
     { apply (Rmult_le_reg_l weight_gain); [apply Rdiv_lt_0_compat; lra |].
       replace (_ * (_ / 2)) with 8 by (unfold weight_gain; field; lra). fold edge in Edge. lra. }
     pose proof (scaled_error _ (long_probe_in_ball d s i p j Long I P J)) as Y.
     replace (attention _ _ _ _ / s) with (v j / s / s + sigmoid t * (1/8 * v i + 3/8 * v p)) in Y.
     2: { unfold long_probe, leaning. rewrite two_tokens. autorewrite with linear.
-         replace (sigmoid (_ * _)) with (sigmoid t) by (f_equal; unfold t; field; lra). field. lra. }
+         replace (sigmoid (_ * _)) with (sigmoid t) by (f_equal; unfold t; field; lra).
+         field. lra. }
     replace (weight_gain * delta) with ((3/2 * delta + delta / 2) / (Rabs (v k) / 8))
       by (unfold weight_gain; field; lra).
     apply ratio_error with (truth := 1/8 * v i + 3/8 * v p); [apply sigmoid_range | | |].
     - pose proof (V j J). pose proof (inverse_range s Long). assert (0 < / s * / s <= 1/2) by nra.
       rewrite Rabs_between in *. unfold Rdiv in *. rewrite !(Rmult_assoc _ (/ s) (/ s)) in *.
-      set (small := / s * / s) in *. assert (- delta / 2 <= (v' j - v j) * small <= delta / 2) by nra. lra.
+      set (small := / s * / s) in *.
+      assert (- delta / 2 <= (v' j - v j) * small <= delta / 2) by nra. lra.
     - pose proof (V i I). pose proof (V p P). apply Rabs_between. lra.
-    - pose proof (largest_is_largest d v' i I) as Li. pose proof (largest_is_largest d v' k K) as Lk.
-      fold p in Li, Lk. pose proof (V k K). clear Y. unfold Rabs in *. repeat destruct Rcase_abs; lra.
+    - pose proof (largest_is_largest d v' i I) as Li.
+      pose proof (largest_is_largest d v' k K) as Lk.
+      fold p in Li, Lk. pose proof (V k K). clear Y.
+      unfold Rabs in *. repeat destruct Rcase_abs; lra.
   Qed.
 
+  (** The estimated weight stays in [edge/2, 1 - edge/2], where the logit is Lipschitz. *)
   Lemma long_score_error : Rabs (logit weight - t) <= score_gain * delta.
   Proof.
     assert (P : (p < d)%nat) by (apply largest_below; lia).
@@ -148,10 +155,12 @@ End Error.
 Theorem unbounded_tokens_holds : unbounded_tokens.
 Proof.
   intros d. exists (long_learner d). intros W v (k & K & Nonzero).
-  assert (D : (1 <= d)%nat) by lia. pose proof (le_INR 1 d D) as Width. change (INR 1) with 1 in Width.
+  assert (D : (1 <= d)%nat) by lia.
+  pose proof (le_INR 1 d D) as Width. change (INR 1) with 1 in Width.
   assert (Edge : 0 < edge d W) by apply sigmoid_range.
   assert (0 < weight_gain v k) by (apply Rdiv_lt_0_compat; [lra | now apply Rabs_pos_lt]).
-  assert (Gain : score_gain d W v k * edge d W = 4 * weight_gain v k) by (unfold score_gain; field; lra).
+  assert (Gain : score_gain d W v k * edge d W = 4 * weight_gain v k)
+    by (unfold score_gain; field; lra).
   set (gain := score_gain d W v k) in *. assert (0 < gain) by nra. pose proof (sqrt_pos (INR d)).
   exists (INR d * 14 * gain + sqrt (INR d)). intros tau s oracle Long Small Near.
   split; [now apply long_learner_cost |].
@@ -170,7 +179,8 @@ Proof.
   - apply Rle_trans with (INR d * (14 * (gain * delta))); [| lra].
     apply frobenius_le_entries; [lra |]. intros i j I J. unfold sub.
     pose proof (largest_below d (fun i => x i / s) D) as P. rewrite !output_matrix by easy.
-    pose proof (long_score_error d W v k s delta oracle K Nonzero Long Near Tiny _ Estimate) as Score.
+    pose proof (long_score_error d W v k s delta oracle K Nonzero Long Near Tiny _ Estimate)
+      as Score.
     pose proof (Score i j I J) as Own. pose proof (Score _ j P J) as Pivot.
     cbv beta zeta in Own, Pivot. fold gain in Own, Pivot. rewrite Rabs_between in *. lra.
   - apply Rle_trans with (sqrt (INR d) * delta); [| nra]. apply norm_le_entries; [easy |].

@@ -1,7 +1,7 @@
 (** Finite sums, inner products and norms. *)
 
 From Coq Require Export Lra Lia Psatz FunctionalExtensionality Classical.
-From AttentionClaims Require Export Specification Instances.
+From AttentionClaims Require Export Instances.
 
 (** * Sums over indices *)
 
@@ -162,4 +162,26 @@ Lemma nonzero_or_zero d x : nonzero d x \/ same_vector d x zero.
 Proof.
   destruct (classic (nonzero d x)) as [| N]; [now left | right].
   intros i I. apply NNPP. intros Z. apply N. now exists i.
+Qed.
+
+(** * Bases *)
+
+Lemma standard_basis d : is_basis d e.
+Proof. intros x Zero i I. now rewrite <- Zero, dot_e_l. Qed.
+
+Lemma basis_determines d u x y : is_basis d u ->
+  (forall i, (i < d)%nat -> dot d (u i) x = dot d (u i) y) -> same_vector d x y.
+Proof.
+  intros Basis Same k K. apply Rminus_diag_uniq, (Basis (sub x y)); [| easy].
+  intros i I. rewrite dot_sub_r. now apply Rminus_diag_eq, Same.
+Qed.
+
+Lemma bases_determine d u q W W' : is_basis d u -> is_basis d q ->
+  (forall i j, (i < d)%nat -> (j < d)%nat -> score d W (u i) (q j) = score d W' (u i) (q j)) ->
+  same_matrix d W W'.
+Proof.
+  intros U Q Same k K. apply (basis_determines d q _ _ Q). intros j J. rewrite !(dot_comm d (q j)).
+  apply (basis_determines d u (fun k => dot d (W k) (q j)) (fun k => dot d (W' k) (q j)) U);
+    [| easy].
+  intros i I. now apply Same.
 Qed.

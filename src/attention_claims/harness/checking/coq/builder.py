@@ -8,9 +8,7 @@ from attention_claims.harness.checking.coq.coqc import Compiled, Coqc
 from attention_claims.harness.checking.coq.sources import Sources
 from attention_claims.harness.checking.coq.status import ProofError, Status
 
-_SELF_TEST = """From Coq Require Import Reals Lra Lia {modules}.
-Goal forall x : R, (x < x + 1)%R. Proof. intros. lra. Qed.
-"""
+_SELF_TEST = "From Coq Require Init.Logic {modules}.\nGoal 1 + 1 = 2. Proof. reflexivity. Qed.\n"
 
 
 class Builder:

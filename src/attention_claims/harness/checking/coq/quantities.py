@@ -6,6 +6,7 @@ from fractions import Fraction
 from numbers import Integral
 
 from attention_claims.harness.checking.coq.sources import LIBRARY
+from attention_claims.harness.checking.coq.status import ProofError
 from attention_claims.harness.checking.coq.theorems import Proofs
 
 Size = int | float | Fraction | Sequence[int]
@@ -28,7 +29,14 @@ def read_quantities(proofs: Proofs, name: str, /, **sizes: Size) -> dict[str, Fr
         *(f"give {variable} {_term(size)}." for variable, size in sorted(sizes.items())),
         "show_quantities. Abort.",
     ]
-    printed = proofs.printed_by("Reading", "\n".join(script))
+    try:
+        printed = proofs.printed_by("Reading", "\n".join(script))
+    except ProofError as error:
+        if not error.status.was_checked:
+            raise
+        given = ", ".join(f"{variable}={size}" for variable, size in sizes.items())
+        reason = f"cannot read {name} at {given or 'any size'}: {error.reason}"
+        raise ProofError(error.status, reason, error.detail) from None
     found = re.findall(r"^quantity (\w+) \(?(-?\d+)\S* (\d+)", printed, re.MULTILINE)
     return {label: Fraction(int(above), int(below)) for label, above, below in found}
 
@@ -37,6 +45,8 @@ def _term(size: Size) -> str:
     if isinstance(size, Sequence):
         return f"[{'; '.join(map(_term, size))}]"
     if isinstance(size, Integral):
+        if int(size) < 0:
+            raise ValueError(f"a whole size cannot be negative, as {size} is")
         return f"(Z.to_nat {int(size)})"
     exact = Fraction(size)
     return f"({exact.numerator} / {exact.denominator})%R"

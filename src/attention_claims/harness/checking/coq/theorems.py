@@ -106,13 +106,13 @@ def build(sources: Path | None = None, cache: Path | None = None, timeout: float
 
 def _audit_script(theorems: list[tuple[str, str]]) -> str:
     """Fix the two types that each statement calls for, and only then load the proofs."""
-    types, proofs, terms = [f"From {LIBRARY} Require {SPECIFICATION} Instances."], [], []
+    types, proofs, terms = [f"From {LIBRARY} Require {SPECIFICATION} Satisfiable."], [], []
     for module, name in theorems:
         statement = f"{LIBRARY}.{SPECIFICATION}.{name}"
         proofs.append(f"From {LIBRARY} Require {module}.")
         for term, wanted in [
             (f"{name}_holds", statement),
-            (f"{name}_instance", f"Instances.satisfiable {statement}"),
+            (f"{name}_instance", f"Satisfiable.satisfiable {statement}"),
         ]:
             types.append(f"Definition {term}_type : Prop := {wanted}.")
             proofs.append(f"Definition {term} : {term}_type := {LIBRARY}.{module}.{term}.")
