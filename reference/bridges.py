@@ -6,10 +6,7 @@ the order of the scores changes from probe to probe, and heads with equal v have
 
 import numpy as np
 
-from .decoding import Decoding, Inconsistent
-
-ROOM = 2
-"""The error bounds are of first order, so leave them this factor."""
+from .decoding import SAFETY_FACTOR, Decoding, Inconsistent
 
 
 def label(known: Decoding, new: Decoding, bridge: Decoding) -> Decoding:
@@ -18,13 +15,13 @@ def label(known: Decoding, new: Decoding, bridge: Decoding) -> Decoding:
 
     # float64 rules out most of the H³ triples; the full precision judges the rest.
     a, b, c = np.ix_(*(one.scores.astype(float) for one in three))
-    rough = ROOM * sum(np.ix_(*(one.score_errors.astype(float) for one in three)))
+    rough = SAFETY_FACTOR * sum(np.ix_(*(one.score_errors.astype(float) for one in three)))
     near = abs(a + b - c) <= rough + 1e-14 * (abs(a) + abs(b) + abs(c))
     triples = [
         (i, j, k)
         for i, j, k in np.argwhere(near)
         if abs(known.scores[i] + new.scores[j] - bridge.scores[k])
-        <= ROOM * (known.score_errors[i] + new.score_errors[j] + bridge.score_errors[k])
+        <= SAFETY_FACTOR * (known.score_errors[i] + new.score_errors[j] + bridge.score_errors[k])
     ]
 
     heads = list(range(len(known.scores)))

@@ -17,7 +17,10 @@ from attention_claims.contract import Array, Real
 
 from .arithmetic import to_mpf
 
-RANK_ROOM = 100
+SAFETY_FACTOR = 2
+"""The error bounds are of first order, so a comparison allows this multiple of them."""
+
+NOISE_GROWTH = 100
 """Elimination magnifies the noise in a Löwner matrix, by less than this."""
 
 
@@ -47,7 +50,7 @@ def pivots_above(g: Array, noise: Real) -> list[Real]:
 
     The Löwner matrix (g(i) − g(j))/(i − j), for odd i and even j, has rank H.
     """
-    m, balls, floor = np.arange(1, len(g) + 1), _balls(g), arb(RANK_ROOM * noise)
+    m, balls, floor = np.arange(1, len(g) + 1), _balls(g), arb(NOISE_GROWTH * noise)
     with ctx.workprec(mpmath.mp.prec):
         L = np.subtract.outer(balls[::2], balls[1::2]) / np.subtract.outer(m[::2], m[1::2]).astype(
             object

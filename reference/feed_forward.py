@@ -16,7 +16,7 @@ from attention_claims.contract import Array, NotConverged, NotIdentifiable, Orac
 from .arithmetic import cast, norm, solve
 from .model import pooled
 
-ROOM = 30
+SAFETY_FACTOR = 30
 """Two figures agree if they differ by less than this many times their estimated error."""
 
 WIDEST_KINK = 1e-3
@@ -86,13 +86,13 @@ class Walk:
     def kinks(self, left: Piece, right: Piece) -> Iterator[Unit]:
         """The units that switch between two pieces."""
         jump, error = right.gradient - left.gradient, left.error + right.error
-        if norm(jump) <= ROOM * error:
+        if norm(jump) <= SAFETY_FACTOR * error:
             return
 
         # If one unit makes the whole jump, the left piece ends where jump·z changes sign.
         t = self.crossing(jump, left.t, right.t)
         # The two pieces agree at that point anyway, so test them where their gap beats the noise.
-        away = float(100 * ROOM * error / norm(jump)) + RESOLUTION
+        away = float(100 * SAFETY_FACTOR * error / norm(jump)) + RESOLUTION
         if away > WIDEST_KINK:
             raise NotConverged("a kink is too faint for the precision of the answers")
         low, high = max(left.t, t - away), min(right.t, t + away)
@@ -115,7 +115,7 @@ class Walk:
     def reaches(self, piece: Piece, t: float) -> bool:
         X = self.at(t)
         miss = abs(self.oracle(X) - piece.gradient @ self.z(X))
-        return bool(miss <= ROOM * piece.error * float(norm(self.ends)))
+        return bool(miss <= SAFETY_FACTOR * piece.error * float(norm(self.ends)))
 
     def piece(self, t: float) -> Piece:
         """Fit the gradient to Hd nearby queries. Two more tell whether a kink lay among them."""
@@ -133,11 +133,13 @@ class Walk:
             scale = max(norm(gradient) * norm(Z[0]), abs(self.oracle(-X[0])))
             answer_error = scale * self.noise + self.oracle.tolerance
             leverage = 1 + abs(Z[size:] @ inverse).sum(axis=1)
-            if (abs(Z[size:] @ gradient - y[size:]) <= leverage * (ROOM * answer_error)).all():
+            if (
+                abs(Z[size:] @ gradient - y[size:]) <= leverage * (SAFETY_FACTOR * answer_error)
+            ).all():
                 return Piece(t, gradient, answer_error * norm(inverse))
         raise NotConverged("the function is not linear in z, even on a small patch")
 
 
 def _same(first: Unit, second: Unit) -> bool:
     gap = min(norm(first.jump - second.jump), norm(first.jump + second.jump))
-    return bool(gap <= ROOM * (first.error + second.error))
+    return bool(gap <= SAFETY_FACTOR * (first.error + second.error))

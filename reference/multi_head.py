@@ -1,33 +1,24 @@
 """Recovery of H heads from 4Hd² − 2H + 1 queries (B, v3 Theorems 5.1 and 5.2).
 
-The schedule is our reconstruction. It has the paper's query count exactly.
+The schedule is our reconstruction. It has the paper's query count exactly. The error bounds and
+the refusals are in `multi_head_guard`.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import mpmath
 import numpy as np
 
-from attention_claims.contract import Array, Head, NotIdentifiable, Oracle, PrecisionLost, Real
+from attention_claims.contract import Array, Head, Oracle, Real
 from attention_claims.contract.numbers import as_mpf, whole_number
 
-from .arithmetic import cast, norm, random_rotation, rounding_unit, solve, working_precision
-from .bridges import ROOM, label
-from .decoding import Decoding, Inconsistent, decode, pivots_above
+from .arithmetic import cast, random_rotation, solve, working_precision
+from .bridges import label
+from .decoding import Decoding
+from .multi_head_guard import Guard
 from .probes import checked_bound
 
 MAX_HEADS = 64
-
-WORST_ERROR = 1e-3
-"""Refuse if a score, or a v_h relative to its size, may be further off than this."""
-
-WORST_ERROR_UNBRIDGED = 1e-10
-"""At d = 1 no bridge can expose a head that was lost in the noise, so demand a wide gap."""
-
-CLEAR_OF_NOISE = 1e8
-"""With pivots this far above the noise, a misfit cannot be blamed on the precision."""
 
 
 def learn_multi_head(
@@ -73,41 +64,35 @@ def recover_heads(
     """The heads, and a bound on the error in any score of order 1."""
     d, H0 = oracle.d, whole_number(max_heads, "max_heads", 1, MAX_HEADS)
     U, Q = _bases(d, checked_bound(norm_bound), np.random.default_rng(rng))
+    guard = Guard(oracle, H0)
 
     # Decoding is ill conditioned, so its own rounding must stay far below the answers'.
-    with mpmath.workdps((oracle.digits or 16) + 20 + 4 * H0):
-        # Step 1: the probes (u_i, q_1) and their bridges (u_1 + u_i, q_1) show how many heads.
-        first_base = oracle(Q[:1])
-        g, noise = _samples(oracle, np.vstack([U, U[0] + U[1:]]), Q[0], H0, first_base)
-        pivots = [pivots_above(row, noise) for row in g]
-        H = max(map(len, pivots))
-        too_many = H == H0 and all(len(p) == H and p[-1] > CLEAR_OF_NOISE * noise for p in pivots)
+    with mpmath.workdps((oracle.digits or 16) + 20 + 4 * H0), guard.refusals():
+        # Step 1: query [q_1], the probes (u_i, q_1) and their bridges (u_1 + u_i, q_1).
+        base = oracle(Q[:1])
+        y = _answers(oracle, np.vstack([U, U[0] + U[1:]]), Q[0], H0)
+        H = guard.count_heads(y, base)
 
-        # Step 2: label those decodings. Their residues u_i·v_h give every v_h.
-        with _explained(oracle, H0, too_many):
-            found = _decoded(g, H, noise, offset=noise)
-            first = [found[0], *(label(found[0], found[i], found[d + i - 1]) for i in range(1, d))]
-            v = solve(U, np.array([one.residues for one in first]))
-            V, V_error = v.sum(axis=1), norm(np.array([one.total_error for one in first]))
-            if abs(Q[0] @ V - first_base) > ROOM * (V_error + noise):
-                raise Inconsistent("the values do not add up to the one-token answer")
-        with _explained(oracle, H0, too_many=False):
-            _require_accuracy(first, WORST_ERROR if d > 1 or H == H0 else WORST_ERROR_UNBRIDGED)
+        # Step 2: decode and label them. The residues u_i·v_h give every v_h, and so V.
+        found = guard.decode(y, base, measured=True)
+        first = [found[0], *(label(found[0], found[i], found[d + i - 1]) for i in range(1, d))]
+        v = solve(U, np.array([one.residues for one in first]))
+        V = v.sum(axis=1)
+        guard.check_values(first, misfit=Q[0] @ V - base)
 
-            def column(q: Array) -> list[Decoding]:
-                g, noise = _samples(oracle, U, q, H0, oracle(q[None]) if stable else q @ V)
-                return _decoded(g, H, noise, offset=noise if stable else 2 * V_error)
+        def column(q: Array) -> list[Decoding]:
+            base = oracle(q[None]) if stable else q @ V
+            return guard.decode(_answers(oracle, U, q, H0), base, measured=stable)
 
-            # Step 3: for each other q_j, the bridges (u_i, q_1 + q_j) carry the labels over.
-            columns = [first]
-            for q in Q[1:]:
-                columns.append(list(map(label, first, column(q), column(Q[0] + q))))
-                _require_accuracy(columns[-1], WORST_ERROR)
+        # Step 3: for each other q_j, the bridges (u_i, q_1 + q_j) carry the labels over.
+        columns = [first]
+        for q in Q[1:]:
+            columns.append(list(map(label, first, column(q), column(Q[0] + q))))
+            guard.check_column(columns[-1])
 
         S = np.array([[one.scores for one in column] for column in columns]).T  # S_h = U·W_h·Qᵀ
         heads = [(solve(Q, solve(U, S[h]).T).T, v[:, h]) for h in range(H)]
-        error = d * max(one.score_errors.max(initial=0) for column in columns for one in column)
-    return [(+cast(oracle, W), +cast(oracle, v_h)) for W, v_h in heads], error
+    return [(+cast(oracle, W), +cast(oracle, v_h)) for W, v_h in heads], guard.score_error
 
 
 def _bases(d: int, bound: float | None, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -118,47 +103,11 @@ def _bases(d: int, bound: float | None, rng: np.random.Generator) -> tuple[Array
     return np.round(U * length / grid) * grid, np.round(Q * length / grid) * grid
 
 
-def _samples(oracle: Oracle, U: Array, q: Array, H: int, base: Real) -> tuple[Array, Real]:
-    """g(m) = F([q + u; q × m]) − q·V for m = 1..2H, a row for each u; and the noise in it."""
+def _answers(oracle: Oracle, U: Array, q: Array, H: int) -> Array:
+    """F([q + u; q × m]) for m = 1..2H, a row for each u."""
     answers = []
     for m in range(1, 2 * H + 1):
         X = np.tile(q, (len(U), m + 1, 1))
         X[:, 0] += U
         answers.append(oracle(X))
-    y = as_mpf(np.stack(answers, axis=1))
-    size = max(abs(y).max(), abs(base))
-    return y - base, oracle.tolerance + 4 * size * rounding_unit(oracle)  # several roundings
-
-
-def _decoded(g: Array, H: int, noise: Real, offset: Real) -> list[Decoding]:
-    nothing = np.empty(0, dtype=object)
-    if H == 0:  # all that may hide in the noise
-        return [Decoding(nothing, nothing, nothing, nothing, 1000 * noise)] * len(g)
-    return [decode(row[: 2 * H], noise, offset) for row in g]
-
-
-def _require_accuracy(column: list[Decoding], limit: float) -> None:
-    score_errors = np.array([one.score_errors for one in column])
-    sizes = np.array([abs(one.residues) for one in column]).max(axis=0)
-    residue_errors = np.array([one.residue_errors for one in column]).max(axis=0)
-    if (score_errors > limit).any() or (residue_errors > limit * sizes).any():
-        raise Inconsistent("the decoded heads may be too far off")
-
-
-@contextmanager
-def _explained(oracle: Oracle, H: int, too_many: bool) -> Iterator[None]:
-    """Turn an inconsistency into the refusal that names its likely cause."""
-    try:
-        yield
-    except Inconsistent as error:
-        if too_many:
-            raise NotIdentifiable(
-                f"{error}: there are more than max_heads = {H} heads, or the function is not "
-                "attention to the precision that its oracle declares"
-            ) from None
-        have = round(-mpmath.log10(oracle.tolerance + rounding_unit(oracle)))
-        usual = 10 + 8 * H  # what the claim multi-head-recovery measures, with room
-        raise PrecisionLost(
-            f"{error}: the answers have about {have} digits, and up to {H} heads need about "
-            f"{usual if have < usual else 2 * have} (more if they are close or W is not to scale)"
-        ) from None
+    return as_mpf(np.stack(answers, axis=1))

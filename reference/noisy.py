@@ -10,7 +10,7 @@ from attention_claims.contract.numbers import positive_number, real_array
 from .arithmetic import cast, logit, rounding_unit, short, sigmoid, working_precision
 from .probes import ask_probes, read_values
 
-ROOM = 1 + 1e-9
+ROUNDING_SLACK = 1 + 1e-9
 """Callers work out τ and μ in float64, so a hypothesis met with equality may miss by rounding."""
 
 
@@ -45,13 +45,13 @@ def learn_noisy(
         eps_w, eps_v = positive_number(eps_w, "eps_w"), positive_number(eps_v, "eps_v")
         allowed = min(mu / 2, eps_v / d**0.5, mu * eps_w / (80 * B**2 * d))
         tau = max(oracle.tolerance, 4 * rounding_unit(oracle))
-        if tau > allowed * ROOM:
+        if tau > allowed * ROUNDING_SLACK:
             raise PrecisionLost(
                 f"the answers are good to {short(tau)}, but these targets need {short(allowed)}"
             )
 
         v = read_values(oracle)
-        if (abs(v).min() + tau) * ROOM < mu:
+        if (abs(v).min() + tau) * ROUNDING_SLACK < mu:
             raise NotIdentifiable(f"|v_i| is about {short(abs(v).min())}, below margin = {margin}")
 
         # The probe (b·e_i, a·e_j) scores ab·W_ij, which lies in [−½, ½].

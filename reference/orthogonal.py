@@ -55,7 +55,7 @@ def _checked_bases(oracle: Oracle, given: Iterable[Any]) -> list[Array]:
         raise ValueError(f"bases must be a list of ({oracle.d}, d_h) matrices, not {shapes}")
     together = np.hstack(bases)
     overlap = abs(together.T @ together - np.eye(together.shape[1])).max()
-    if overlap > 1000 * rounding_unit(oracle):  # room for a QR factorisation's rounding
+    if overlap > 1000 * rounding_unit(oracle):  # allows for a QR factorisation's rounding
         raise NotIdentifiable(
             "the bases are not orthonormal and orthogonal to each other, at the oracle's "
             f"precision: an inner product is off by {short(overlap)}"

@@ -6,7 +6,7 @@ from attention_claims.contract import Head, NotIdentifiable, Oracle, Real
 from attention_claims.contract.numbers import positive_number
 
 from ..arithmetic import norm, short, working_precision
-from ..noisy import ROOM, learn_noisy
+from ..noisy import ROUNDING_SLACK, learn_noisy
 from ..probes import equal_angle_basis, in_basis, read_values
 
 
@@ -26,7 +26,7 @@ def learn_noisy_margin_free(
     """
     with working_precision(oracle, d) as d:
         nu, v = positive_number(min_norm, "min_norm"), read_values(oracle)
-        if (norm(v) + oracle.tolerance * d**0.5) * ROOM < nu:
+        if (norm(v) + oracle.tolerance * d**0.5) * ROUNDING_SLACK < nu:
             raise NotIdentifiable(f"‖v‖ is about {short(norm(v))}, below min_norm = {min_norm}")
 
         # In this basis every entry of v̂ is ‖v̂‖/√d, so those of v are above ν/(2√d).

@@ -2,7 +2,8 @@
 
 The steps, a file each: `staircase` counts the heads; `plateaus` reads their values; `anchor`
 finds where one head alone is unsaturated; `scores` reads its W there; `polish` refines small
-models to rounding error; `verify` decides whether to believe the result. `learner` runs them.
+models to rounding error; `verify` decides whether to believe the result. `learner` runs them,
+`probe` measures for them, and `moves` says how far they may go.
 
 Code outside this package uses only the names below.
 """

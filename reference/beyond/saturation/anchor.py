@@ -38,7 +38,7 @@ class Anchor:
     Attributes:
         slope: The size of this head's score for unit vectors, as the circle shows it.
         least_length: The shortest u that keeps the other heads saturated.
-        room: The angle to the nearest other step.
+        gap: The angle to the nearest other step.
     """
 
     probe: Probe
@@ -48,7 +48,7 @@ class Anchor:
     others: Array
     slope: float
     least_length: float
-    room: float
+    gap: float
 
     def scores(self, U: Array, Q: Array, length: float) -> Array:
         """uᵀWq for rows near the anchor, measured with u at this length."""
@@ -67,13 +67,13 @@ def steepest(probe: Probe, circles: list[Staircase]) -> tuple[Staircase, Array]:
         for stairs in circles
     ]
 
-    def least_room(stairs: Staircase, slopes: Array) -> float:
+    def least_gap(stairs: Staircase, slopes: Array) -> float:
         usual = np.median(abs(slopes)) if len(slopes) else 1
         return float(
-            np.minimum(_clearances(stairs, slopes) / usual, stairs.room).min(initial=np.inf)
+            np.minimum(_clearances(stairs, slopes) / usual, stairs.gaps).min(initial=np.inf)
         )
 
-    return max(measured, key=lambda pair: least_room(*pair))
+    return max(measured, key=lambda pair: least_gap(*pair))
 
 
 def anchors(probe: Probe, stairs: Staircase, slopes: Array, gradients: Array) -> list[Anchor]:
@@ -81,7 +81,7 @@ def anchors(probe: Probe, stairs: Staircase, slopes: Array, gradients: Array) ->
     for h, q in enumerate(stairs.q(stairs.angles)):
         off, on = gradients[h : h + 2] if slopes[h] > 0 else gradients[h : h + 2][::-1]
         found.append(
-            Anchor(probe, stairs.u, q, on - off, off, abs(slopes[h]), least[h], stairs.room[h])
+            Anchor(probe, stairs.u, q, on - off, off, abs(slopes[h]), least[h], stairs.gaps[h])
         )
     return found
 

@@ -27,6 +27,12 @@ def unit_rows(rng: np.random.Generator, count: int, width: int) -> Array:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
+def basis_from(first: Array, rng: np.random.Generator) -> Array:
+    """Random orthonormal rows, of which the first lies along `first`, up to its sign."""
+    columns = np.column_stack([first, rng.standard_normal((len(first), len(first) - 1))])
+    return np.asarray(np.linalg.qr(columns)[0].T)
+
+
 class Probe:
     """Measures g. With a query bias, q has a last entry z, and the score is uᵀ(Wq + z·c).
 

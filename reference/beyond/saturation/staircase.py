@@ -37,18 +37,18 @@ class Staircase:
         return np.concatenate([self.angles[-1:] - np.pi, self.angles, self.angles[:1] + np.pi])
 
     @property
-    def room(self) -> Array:
+    def gaps(self) -> Array:
         """The angle from each step to the next one, and less where a query bias's z is small."""
         widths = np.diff(self.edges)
-        room = np.minimum(widths[:-1], widths[1:])
+        gaps = np.minimum(widths[:-1], widths[1:])
         if self.plane.shape[1] > len(self.u):  # the token q/z blows up as z goes to 0
-            room = np.minimum(room, abs(self.q(self.angles)[:, -1]) * np.sqrt(len(self.u)) / 3)
-        return np.asarray(room)
+            gaps = np.minimum(gaps, abs(self.q(self.angles)[:, -1]) * np.sqrt(len(self.u)) / 3)
+        return np.asarray(gaps)
 
     @property
     def quality(self) -> tuple[int, float]:
-        """The most steps; then the least error, which falls with a step's height and its room."""
-        return len(self.angles), float(np.min(abs(self.jumps) * self.room**2, initial=np.inf))
+        """The most steps; then the least error, which falls with a step's height and its gap."""
+        return len(self.angles), float(np.min(abs(self.jumps) * self.gaps**2, initial=np.inf))
 
 
 def best_staircases(probe: Probe, rng: np.random.Generator) -> list[Staircase]:

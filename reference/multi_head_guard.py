@@ -1,0 +1,96 @@
+"""What paper B's proof can take for granted, and finite precision cannot.
+
+The guard counts the heads that stand clear of the noise, carries error bounds through the
+decodings, and turns whatever does not add up into a refusal that names the likely cause.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import mpmath
+import numpy as np
+
+from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost, Real
+
+from .arithmetic import norm, rounding_unit
+from .decoding import SAFETY_FACTOR, Decoding, Inconsistent, decode, pivots_above
+
+WORST_ERROR = 1e-3
+"""Refuse if a score, or a v_h relative to its size, may be further off than this."""
+
+WORST_ERROR_UNBRIDGED = 1e-10
+"""At d = 1 no bridge can expose a head that was lost in the noise, so demand a wide gap."""
+
+CLEAR_OF_NOISE = 1e8
+"""With pivots this far above the noise, a misfit cannot be blamed on the precision."""
+
+
+class Guard:
+    """Watches one run. `y` is the answers, a row for each probe, and `base` is their q·V.
+
+    Attributes:
+        score_error: A bound on the error in any score of order 1.
+    """
+
+    def __init__(self, oracle: Oracle, max_heads: int) -> None:
+        self._oracle, self._max_heads = oracle, max_heads
+        self._may_be_too_many, self.score_error = False, 0
+
+    def count_heads(self, y: Array, base: Real) -> int:
+        """The highest degree that a probe's g shows."""
+        self._first_noise = noise = self._noise(y, base)
+        pivots = [pivots_above(g, noise) for g in y - base]
+        self._H = max(map(len, pivots))
+        self._may_be_too_many = all(
+            len(p) == self._max_heads and p[-1] > CLEAR_OF_NOISE * noise for p in pivots
+        )
+        return self._H
+
+    def decode(self, y: Array, base: Real, measured: bool) -> list[Decoding]:
+        """Decode each g = y − base. A base that was not measured has the error of V."""
+        noise, nothing = self._noise(y, base), np.empty(0, dtype=object)
+        if self._H == 0:  # all that may hide in the noise
+            return [Decoding(nothing, nothing, nothing, nothing, 1000 * noise)] * len(y)
+        offset = noise if measured else 2 * self._V_error
+        return [decode(g, noise, offset) for g in y[:, : 2 * self._H] - base]
+
+    def check_values(self, first: list[Decoding], misfit: Real) -> None:
+        """`misfit` is q_1·V, as decoded, less the answer to [q_1]."""
+        self._V_error = norm(np.array([one.total_error for one in first]))
+        if abs(misfit) > SAFETY_FACTOR * (self._V_error + self._first_noise):
+            raise Inconsistent("the values do not add up to the one-token answer")
+        self._may_be_too_many = False
+        all_found = self._oracle.d > 1 or self._max_heads == self._H
+        self.check_column(first, WORST_ERROR if all_found else WORST_ERROR_UNBRIDGED)
+
+    def check_column(self, column: list[Decoding], limit: float = WORST_ERROR) -> None:
+        score_error = np.array([one.score_errors for one in column]).max(initial=0)
+        sizes = np.array([abs(one.residues) for one in column]).max(axis=0)
+        residue_errors = np.array([one.residue_errors for one in column]).max(axis=0)
+        if score_error > limit or (residue_errors > limit * sizes).any():
+            raise Inconsistent("the decoded heads may be too far off")
+        self.score_error = max(self.score_error, self._oracle.d * score_error)
+
+    @contextmanager
+    def refusals(self) -> Iterator[None]:
+        """Turn an inconsistency into the refusal that names its likely cause."""
+        try:
+            yield
+        except Inconsistent as error:
+            H = self._max_heads
+            if self._may_be_too_many:
+                raise NotIdentifiable(
+                    f"{error}: there are more than max_heads = {H} heads, or the function is not "
+                    "attention to the precision that its oracle declares"
+                ) from None
+            have = round(-mpmath.log10(self._oracle.tolerance + rounding_unit(self._oracle)))
+            usual = 10 + 8 * H  # a little above what the claim multi-head-recovery measures
+            raise PrecisionLost(
+                f"{error}: the answers have about {have} digits, and up to {H} heads need about "
+                f"{usual if have < usual else 2 * have} (more if they are close or W is not to "
+                "scale)"
+            ) from None
+
+    def _noise(self, y: Array, base: Real) -> Real:
+        size = max(abs(y).max(), abs(base))
+        return self._oracle.tolerance + 4 * size * rounding_unit(self._oracle)  # several roundings
