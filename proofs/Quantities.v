@@ -12,7 +12,12 @@ Ltac open_statement :=
               | |- let _ := _ in _ => intro
               end.
 
+(** A whole number may stand for a real one. *)
 Ltac give name value :=
+  let value := lazymatch constr:((name, value)) with
+               | @pair R nat _ (Z.to_nat ?z) => constr:(IZR z)
+               | _ => value
+               end in
   let E := fresh in assert (E : name = value) by shelve; subst name.
 
 (** Rounded down, and good to 30 decimals. *)

@@ -86,7 +86,7 @@ def test_an_admitted_lemma_and_a_new_axiom_stand_out_from_those_of_the_reals(alt
 
 @with_coq
 def test_quantities_are_those_of_the_statement(proofs):
-    sizes = {"d": 2, "B": 10.0, "nu": 0.5, "eps_W": 0.25, "eps_v": Fraction(1, 10)}
+    sizes = {"d": 2, "B": 10, "nu": 0.5, "eps_W": 0.25, "eps_v": Fraction(1, 10)}
     read = coq.read_quantities(proofs, "margin_free_noise", **sizes)
     assert read.pop("tolerance") == pytest.approx(0.5 * 0.25 / (160 * 100 * 2**1.5), rel=1e-14)
     assert read == {"queries": 8, "tokens": 2, "radius": 1, "constant": 160}

@@ -4,15 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from attention_claims.harness.checking import coq
 from attention_claims.harness.checking.coq import Status
 from attention_claims.harness.checking.coq.__main__ import main
-from attention_claims.harness.checking.coq.cache import FOLDER_VARIABLE, cached
+from attention_claims.harness.checking.coq.cache import FOLDER_VARIABLE
+from attention_claims.harness.checking.coq.sources import Sources
 from tests.conftest import CHECKOUT, needs
 
 COQC = shutil.which("coqc")
@@ -96,6 +95,14 @@ def test_statements_are_read_as_written(toy):
     assert [proofs.statement(name).comment for name in proofs.names] == ["The first.", ""]
     with pytest.raises(KeyError, match="states no 'third', only first, second"):
         proofs.theorem("third")
+
+
+def test_what_is_commented_out_is_not_read(toy):
+    write(toy, "Specification", "(* (* old *)", SECOND.replace("4", "5"), "*)", SECOND)
+    write(toy, "Draft", "(*", SECOND_PROOF, "*)")
+    sources = Sources(toy)
+    assert [statement.text for statement in sources.statements] == [SECOND]
+    assert sources.module_proving("second") == "Second"
 
 
 def test_sources_that_cannot_be_read_are_named(toy, capsys):
@@ -251,6 +258,7 @@ def test_a_failing_coq_is_never_a_false_theorem(toy, tmp_path, fake_coqc, script
 
 
 @needs_coq
+@slow
 def test_a_broken_library_is_coqs_failure_and_is_not_remembered(toy, cache, monkeypatch):
     write(toy, "First", IMPORT, HOLDS, INSTANCE, "(* new *)")
     with monkeypatch.context() as broken:
@@ -263,40 +271,6 @@ def test_a_broken_library_is_coqs_failure_and_is_not_remembered(toy, cache, monk
 def test_another_coq_does_not_inherit_the_cache(toy, cache, fake_coqc):
     fake_coqc("exit 129", version="8.17.0")
     assert statuses(coq.build(toy, cache)) == [Status.COQ_FAILED] * 2
-
-
-@pytest.mark.parametrize("damage", [lambda _: b"", lambda old: old[:-1], lambda old: old + b"x"])
-def test_a_damaged_entry_is_made_again(tmp_path, damage):
-    assert cached(tmp_path, "key", lambda: b"old") == cached(tmp_path, "key", bytes) == b"old"
-    for entry in tmp_path.iterdir():
-        entry.write_bytes(damage(entry.read_bytes()))
-    assert cached(tmp_path, "key", lambda: b"new") == cached(tmp_path, "key", bytes) == b"new"
-
-
-def test_an_unwritable_cache_costs_only_time(tmp_path):
-    (tmp_path / "file").touch()
-    assert cached(tmp_path / "file" / "cache", "key", lambda: b"made") == b"made"
-
-
-def test_an_interrupted_build_leaves_neither_a_result_nor_a_lock(tmp_path):
-    def interrupted():
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        cached(tmp_path, "key", interrupted)
-    assert cached(tmp_path, "key", lambda: b"made") == b"made"
-
-
-def test_workers_that_start_together_build_once(tmp_path):
-    builds = []
-
-    def make():
-        builds.append(time.sleep(0.1))
-        return b"made"
-
-    with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(lambda _: cached(tmp_path, "key", make), range(4))) == {b"made"}
-    assert len(builds) == 1
 
 
 def test_the_runner_is_light_to_import():

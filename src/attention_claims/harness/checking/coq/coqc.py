@@ -13,6 +13,7 @@ from attention_claims.harness.checking.coq.sources import LIBRARY
 from attention_claims.harness.checking.coq.status import ProofError, Status
 
 OLDEST = (8, 16)
+VERSION_SECONDS = 60
 HOW_TO_INSTALL = "install Coq 8.16, as with `apt install coq` (see docs/proofs.md)"
 
 # Coq reports these as errors at a line of ours, though they say nothing about that line.
@@ -41,7 +42,7 @@ class Coqc:
         if (found := shutil.which("coqc")) is None:
             raise ProofError(Status.COQ_MISSING, f"coqc was not found: {HOW_TO_INSTALL}")
         path = Path(found).absolute()
-        done = _run([str(path), "--version"], None, timeout)
+        done = _run([str(path), "--version"], None, min(timeout, VERSION_SECONDS))
         version = re.search(r"version ((\d+)\.(\d+)\S*)", done.stdout)
         if done.returncode or not version:
             raise _failed("it does not tell its version", done.stdout + done.stderr)

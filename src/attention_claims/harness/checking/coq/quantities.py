@@ -15,9 +15,10 @@ Size = int | float | Fraction | Sequence[int]
 def read_quantities(proofs: Proofs, name: str, /, **sizes: Size) -> dict[str, Fraction]:
     """The quantities of a statement, with `sizes` for its variables of those names.
 
-    Give an int for a `nat`, a float or a Fraction for a real, and a list for a `list nat`. The
+    Give an int for a `nat`, any finite number for a real, and a list for a `list nat`. The
     result has those of "queries", "tokens", "radius", "samples", "tolerance" and "constant" that
     the statement has and `sizes` determine. Square roots are cut off after 30 decimals.
+    Coq counts in unary, so keep the counts below some millions.
 
     Raises:
         ProofError: Coq is not usable, or the statement has no such variable.

@@ -32,13 +32,17 @@ class Sources:
         self.statements = [
             Statement(found["name"], " ".join((found["comment"] or "").split()), found["text"])
             for found in _STATEMENT.finditer(self.texts.get(SPECIFICATION, ""))
+            if _is_code(found, "text")
         ]
         if not self.statements:
             raise ValueError(f"{folder / SPECIFICATION}.v is missing, or states no theorem")
 
     def module_proving(self, name: str) -> str | None:
         heading = re.compile(rf"^Theorem\s+{name}_holds\b", re.MULTILINE)
-        return next((module for module, text in self.texts.items() if heading.search(text)), None)
+        for module, text in self.texts.items():
+            if any(map(_is_code, heading.finditer(text))):
+                return module
+        return None
 
     def required_by(self, text: str) -> list[str]:
         """Our modules that `text` requires, directly or not."""
@@ -53,6 +57,12 @@ class Sources:
     def standard_modules(self) -> list[str]:
         """All that the sources require of Coq's standard library."""
         return sorted(set().union(*(_required(text, ("Coq",)) for text in self.texts.values())))
+
+
+def _is_code(found: re.Match[str], group: int | str = 0) -> bool:
+    """Whether a match is outside all comments, which may nest."""
+    before = found.string[: found.start(group)]
+    return before.count("(*") == before.count("*)")
 
 
 def _required(text: str, roots: tuple[str, ...]) -> set[str]:
