@@ -6,10 +6,11 @@ from typing import Any
 
 import mpmath
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 
 from attention_claims.contract import Array, Oracle, Real
-from attention_claims.contract.numbers import as_mpf, precision
+from attention_claims.contract.numbers import as_mpf
+from attention_claims.contract.precision import ball_precision, precision
 
 MAX_WIDTH = 4096
 MAX_PRECISE_WIDTH = 512
@@ -84,7 +85,7 @@ def solve(A: Array, B: Array) -> Array:
     """A⁻¹B for a matrix B, in its number type."""
     if B.dtype != object:
         return np.linalg.solve(A, B)
-    with ctx.workprec(mpmath.mp.prec):
+    with ball_precision(mpmath.mp.prec):
         X = to_balls(A).solve(to_balls(B), algorithm="approx")
     return np.array([to_mpf(x) for x in X.entries()], dtype=object).reshape(B.shape)
 

@@ -14,6 +14,7 @@ import numpy as np
 from flint import acb_poly, arb, arb_mat, ctx
 
 from attention_claims.contract import Array, Real
+from attention_claims.contract.precision import ball_precision
 
 from .arithmetic import to_mpf
 
@@ -51,7 +52,7 @@ def pivots_above(g: Array, noise: Real) -> list[Real]:
     The Löwner matrix (g(i) − g(j))/(i − j), for odd i and even j, has rank H.
     """
     m, balls, floor = np.arange(1, len(g) + 1), _balls(g), arb(NOISE_GROWTH * noise)
-    with ctx.workprec(mpmath.mp.prec):
+    with ball_precision(mpmath.mp.prec):
         L = np.subtract.outer(balls[::2], balls[1::2]) / np.subtract.outer(m[::2], m[1::2]).astype(
             object
         )
@@ -71,7 +72,7 @@ def decode(g: Array, noise: Real = 0, offset: Real = 0) -> Decoding:
 
     Each may be off by `noise`, and all of them together by `offset`, which does far less harm.
     """
-    with ctx.workprec(mpmath.mp.prec):
+    with ball_precision(mpmath.mp.prec):
         balls, m = _balls(g), np.arange(1, len(g) + 1, dtype=object)
         r = _ratios(balls)
         sums, gaps = np.add.outer(r, m), np.subtract.outer(r, r) + np.eye(len(r), dtype=object)

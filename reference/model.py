@@ -7,19 +7,20 @@ import numpy as np
 
 from attention_claims.contract import Array, PrecisionLost, Real
 from attention_claims.contract.numbers import as_mpf, real_array, real_number
+from attention_claims.contract.precision import current_precision
 
 from .arithmetic import exp
 
 
 def attention(X: Any, heads: Iterable[tuple[Any, Any]]) -> Real:
     """F(X) for one (N, d) sequence. `mpf` input is worked at mpmath's current precision."""
-    X = real_array(X, "X")
-    if X.ndim != 2 or X.size == 0:
-        raise ValueError(f"X must have shape (N, d) with N, d ≥ 1, not {X.shape}")
-    pairs = [_checked_head(head, X.shape[1]) for head in heads]
-    if any(part.dtype == object for pair in pairs for part in pair):
-        X = as_mpf(X)
-    with np.errstate(over="ignore", invalid="ignore"):
+    with current_precision(), np.errstate(over="ignore", invalid="ignore"):
+        X = real_array(X, "X")
+        if X.ndim != 2 or X.size == 0:
+            raise ValueError(f"X must have shape (N, d) with N, d ≥ 1, not {X.shape}")
+        pairs = [_checked_head(head, X.shape[1]) for head in heads]
+        if any(part.dtype == object for pair in pairs for part in pair):
+            X = as_mpf(X)
         total = sum((pooled(X, W) @ v for W, v in pairs), 0 * X[0, 0])
     try:
         return real_number(total, "F(X)")

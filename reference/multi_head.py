@@ -6,11 +6,11 @@ the refusals are in `multi_head_guard`.
 
 import math
 
-import mpmath
 import numpy as np
 
 from attention_claims.contract import Array, Head, Oracle, Real
 from attention_claims.contract.numbers import as_mpf, whole_number
+from attention_claims.contract.precision import precision
 
 from .arithmetic import cast, random_rotation, solve, working_precision
 from .bridges import label
@@ -67,7 +67,7 @@ def recover_heads(
     guard = Guard(oracle, H0)
 
     # Decoding is ill conditioned, so its own rounding must stay far below the answers'.
-    with mpmath.workdps((oracle.digits or 16) + 20 + 4 * H0), guard.refusals():
+    with precision((oracle.digits or 16) + 20 + 4 * H0), guard.refusals():
         # Step 1: query [q_1], the probes (u_i, q_1) and their bridges (u_1 + u_i, q_1).
         base = oracle(Q[:1])
         y = _answers(oracle, np.vstack([U, U[0] + U[1:]]), Q[0], H0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from attention_claims.contract import Head, NotIdentifiable, Oracle, PrecisionLost, Real
 from attention_claims.contract.numbers import positive_number, real_array
+from attention_claims.contract.precision import current_precision
 
 from .arithmetic import cast, logit, rounding_unit, short, sigmoid, working_precision
 from .probes import ask_probes, read_values
@@ -16,9 +17,10 @@ ROUNDING_SLACK = 1 + 1e-9
 
 def clipped_logit(alpha: Any) -> Any:
     """logit(clip(α, c, 1 − c)) with c = σ(−½), for a number or an array."""
-    alpha = real_array(alpha, "alpha")
-    c = sigmoid(0 * alpha - 0.5)  # in α's number type
-    return logit(np.minimum(np.maximum(alpha, c), 1 - c))
+    with current_precision():
+        alpha = real_array(alpha, "alpha")
+        c = sigmoid(0 * alpha - 0.5)  # in α's number type
+        return logit(np.minimum(np.maximum(alpha, c), 1 - c))
 
 
 def learn_noisy(

@@ -1,6 +1,5 @@
 """Turning what callers hand over into finite real numbers, or saying why that fails."""
 
-from contextlib import AbstractContextManager, nullcontext
 from decimal import Decimal
 from numbers import Integral, Number
 from typing import Any
@@ -8,15 +7,11 @@ from typing import Any
 import mpmath
 import numpy as np
 
+from attention_claims.contract.precision import precision as precision
 from attention_claims.contract.types import Array, Real
 
 MAX_NUMBERS = 2**27
 """The largest array that is accepted: 1 GiB of float64."""
-
-
-def precision(digits: int | None) -> AbstractContextManager[object]:
-    """Set mpmath's precision for a block. `None` stands for float64, which needs no setting."""
-    return nullcontext() if digits is None else mpmath.workdps(digits)
 
 
 def as_mpf(values: Any) -> Array:

@@ -1,6 +1,8 @@
 """The black box that a learner queries."""
 
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -8,19 +10,33 @@ import numpy as np
 from attention_claims.contract.errors import PrecisionLost
 from attention_claims.contract.numbers import (
     as_mpf,
-    precision,
     real_array,
     real_number,
     whole_number,
 )
+from attention_claims.contract.precision import precision
 from attention_claims.contract.types import Array, Real
 
 MAX_WIDTH = 16_384
 MAX_DIGITS = 10_000
 
+_counting = threading.Lock()
+
+
+class _CopyableLock:
+    """A lock that leaves its owner fit to be copied and pickled. The copy gets a new one."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return type(self), ()
+
 
 class Oracle:
     """Wraps a batch function, (B, N, d) → (B,), checking and counting every query.
+
+    Threads may share it. If `digits` is set, they take turns in `fn`.
 
     Args:
         fn: Gets float64 arrays or, if `digits` is set, object arrays of `mpmath.mpf` with
@@ -46,6 +62,7 @@ class Oracle:
         if self._tolerance < 0:
             raise ValueError(f"tolerance must not be negative, but is {tolerance}")
         self._queries = 0
+        self._turn = _CopyableLock()
 
     @property
     def d(self) -> int:
@@ -69,11 +86,13 @@ class Oracle:
 
     def __call__(self, X: Any) -> Any:
         """Answer an (N, d) query with a number, or a (B, N, d) batch with B numbers."""
-        with precision(self._digits):
+        # Parts of mpmath change its precision for a moment, which would harm a second call.
+        with self._turn.lock if self._digits else nullcontext(), precision(self._digits):
             tokens = self._checked_query(X)
             batch = tokens if tokens.ndim == 3 else tokens[None]
             answers = self._checked_answers(self._fn(self._admit(batch)), len(batch))
-        self._queries += len(batch)
+        with _counting:
+            self._queries += len(batch)
         return answers if tokens.ndim == 3 else answers.item()
 
     def __repr__(self) -> str:
