@@ -13,6 +13,7 @@ from .nuclear_norm import min_nuclear_norm
 from .orthogonal import learn_orthogonal_heads
 from .single_head import learn_single_head
 from .transformer import learn_multi_head_transformer, learn_transformer
+from .verification import verify_head
 
 __all__ = [
     "attention",
@@ -30,10 +31,12 @@ __all__ = [
     "learn_single_head",
     "learn_transformer",
     "min_nuclear_norm",
+    "verify_head",
 ]
 
 ARBITRARY_PRECISION = frozenset(__all__) - {
     "learn_low_rank",
     "learn_multi_head_by_saturation",
     "min_nuclear_norm",
+    "verify_head",  # works at any precision, but is not in the contract
 }

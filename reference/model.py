@@ -18,7 +18,7 @@ def attention(X: Any, heads: Iterable[tuple[Any, Any]]) -> Real:
         X = real_array(X, "X")
         if X.ndim != 2 or X.size == 0:
             raise ValueError(f"X must have shape (N, d) with N, d ≥ 1, not {X.shape}")
-        pairs = [_checked_head(head, X.shape[1]) for head in heads]
+        pairs = [checked_head(head, X.shape[1]) for head in heads]
         if any(part.dtype == object for pair in pairs for part in pair):
             X = as_mpf(X)
         total = sum((pooled(X, W) @ v for W, v in pairs), 0 * X[0, 0])
@@ -36,7 +36,7 @@ def pooled(X: Array, W: Array) -> Array:
     return z
 
 
-def _checked_head(head: tuple[Any, Any], d: int) -> tuple[Array, Array]:
+def checked_head(head: tuple[Any, Any], d: int) -> tuple[Array, Array]:
     if len(head) != 2:
         raise ValueError("heads must be a list of (W, v) pairs")
     W, v = real_array(head[0], "W"), real_array(head[1], "v")
