@@ -30,18 +30,15 @@ def learn_from_labels(
         NotIdentifiable: the labels contradict `margin` or `norm_bound`.
     """
     with working_precision(oracle, d) as d:
-        B = cast(oracle, max(1, positive_number(norm_bound, "norm_bound")))
         mu = cast(oracle, min(1, positive_number(margin, "margin")))
-        eps = min(1, positive_number(eps, "eps"))
+        eps = cast(oracle, min(1, positive_number(eps, "eps")))
+        B = cast(oracle, max(eps, positive_number(norm_bound, "norm_bound")))
         E = cast(oracle, np.eye(d))
+        _require_digits(oracle, B, mu, eps)
 
         # An error δ in v̂ moves a score by up to 10·√d·δ, and d² scores make up W/B.
         score_width = eps / (2 * B * d)
-        ratio_width = score_width / (10 * math.sqrt(d))
-        if oracle.tolerance or ratio_width < 2 * rounding_unit(oracle):
-            raise PrecisionLost(
-                f"eps = {short(eps)} needs exact labels good to {short(ratio_width)}"
-            )
+        ratio_width = min(eps, score_width / (10 * math.sqrt(d)))
 
         # The label of [s_i·e_i − ρ·s_1·e_1] flips where ρ = |v_i/v_1|.
         signs = _labels(oracle, E[:, None])
@@ -71,6 +68,18 @@ def learn_from_labels(
         return -(basis.T @ scores @ basis) * B, v
 
 
+def _require_digits(oracle: Oracle, B: Real, mu: Real, eps: Real) -> None:
+    """Rounding limits each log|v_i/v_1|, which is up to log(1/μ). W's error is B·d times that."""
+    if oracle.tolerance:
+        raise PrecisionLost("learn_from_labels needs exact labels, but the oracle has a tolerance")
+    least = 4 * rounding_unit(oracle) * (3 - log(mu)) * max(1, B * oracle.d)
+    if eps < least:
+        raise PrecisionLost(
+            f"eps = {short(eps)} is too small: at this precision, margin and norm_bound = "
+            f"{short(B)}, the least is {short(least)}"
+        )
+
+
 def _labels(oracle: Oracle, X: Array) -> Array:
     answers = oracle(X)
     if (abs(answers) != 1).any():
@@ -86,6 +95,6 @@ def _bisect(
     while count and 2 * half > width:
         half = half / 2
         middle = middle + np.where(is_above(middle), half, -half)
-    if (abs(middle) > reach - 2 * half).any():
+    if (abs(middle) > reach - 2 * half - 1e-9).any():  # rounding may stop it short of the end
         raise NotIdentifiable(f"a label never flipped, so the model breaks {hypothesis}")
     return middle

@@ -5,15 +5,16 @@ import numpy as np
 from attention_claims.contract import Head, NotIdentifiable, Oracle, Real
 from attention_claims.contract.numbers import whole_number
 
-from .arithmetic import cast, working_precision
-from .nuclear_norm import MAX_MEASUREMENTS, min_nuclear_norm
-from .probes import checked_bound, probe_lengths, read_scores, read_values
+from .arithmetic import cast, norm, working_precision
+from .nuclear_norm import MAX_MEASUREMENTS, solve_to
+from .probes import read_scores, read_values
+from .scaling import checked_bound, probe_lengths, relative_noise, require_tight_bound
 
 DEFAULT_OVERSAMPLING = 4
 """C in m = C·r·2d. The paper gives no value; the claim rop-recovery measures where it suffices."""
 
 RANK_CUTOFF = 1e-6
-"""Smaller singular values, relative to the largest or to a score of 1, are the solver's error."""
+"""Smaller singular values, relative to the largest, are the solver's error."""
 
 
 def learn_low_rank(
@@ -31,7 +32,7 @@ def learn_low_rank(
 
     Raises:
         NotIdentifiable: v = 0, or the solution's rank shows that it is not W.
-        PrecisionLost: a score saturates the sigmoid.
+        PrecisionLost: a score saturates the sigmoid, or `norm_bound` is far too loose.
         NotConverged: the solver ran out of iterations.
     """
     with working_precision(oracle, d) as d:
@@ -39,17 +40,22 @@ def learn_low_rank(
         m = DEFAULT_OVERSAMPLING * max(r, 1) * 2 * d if measurements is None else measurements
         m = whole_number(m, "measurements", 1, MAX_MEASUREMENTS)
         # aᵀWb has standard deviation ‖W‖_F and heavy tails, hence the short reach.
-        scale_a, scale_b = probe_lengths(oracle, checked_bound(norm_bound), reach=0.5)
+        bound = checked_bound(norm_bound)
+        scale_a, scale_b = probe_lengths(oracle, bound, reach=0.5)
         a, b = np.random.default_rng(rng).standard_normal((2, m, d))
 
         v = read_values(oracle)
         scores = read_scores(oracle, cast(oracle, a) * scale_a, cast(oracle, b) * scale_b, v)
-        W = min_nuclear_norm(a, b, scores.astype(np.float64))
+
+        # A score's error is 4·noise·‖v‖/|a·v|. Both are averaged in the square.
+        noise, gain = relative_noise(oracle, v), 4 * norm(norm(v) / (a @ v)) / m**0.5
+        size, error = float(norm(scores)) / m**0.5, float(gain * noise)
+        require_tight_bound(bound, size / (scale_a * scale_b), noise, 2 * gain)
+        W = solve_to(a, b, scores.astype(np.float64), 3 * error / max(size, error, 1e-300))
 
         # A solution with fewer free parameters than measurements does not fit them by chance.
         singular = np.linalg.svd(W, compute_uv=False)
-        cutoff = max(RANK_CUTOFF, float(oracle.tolerance / abs(v).max()) ** 0.5)
-        rank = int((singular > cutoff * max(singular[0], cutoff)).sum())
+        rank = int((singular > max(RANK_CUTOFF * singular[0], 3 * error)).sum())
         if m < d * d and (rank > r or m <= rank * (2 * d - rank)):
             raise NotIdentifiable(
                 f"the solution has rank {rank}, which {m} measurements do not confirm for "

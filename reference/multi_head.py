@@ -16,7 +16,7 @@ from .arithmetic import cast, random_rotation, solve, working_precision
 from .bridges import label
 from .decoding import Decoding
 from .multi_head_guard import Guard
-from .probes import checked_bound
+from .scaling import checked_bound
 
 MAX_HEADS = 64
 
@@ -34,7 +34,7 @@ def learn_multi_head(
     `norm_bound` ≥ every ‖W_h‖_F scales the probes. Without it, W's entries should be of order 1.
 
     Raises:
-        PrecisionLost: there are too few digits for this many heads.
+        PrecisionLost: there are too few digits for this many heads, or `norm_bound` is too loose.
         NotIdentifiable: there are more heads than `max_heads`.
     """
     with working_precision(oracle, d):
@@ -63,8 +63,8 @@ def recover_heads(
 ) -> tuple[list[Head], Real]:
     """The heads, and a bound on the error in any score of order 1."""
     d, H0 = oracle.d, whole_number(max_heads, "max_heads", 1, MAX_HEADS)
-    U, Q = _bases(d, checked_bound(norm_bound), np.random.default_rng(rng))
-    guard = Guard(oracle, H0)
+    bound = checked_bound(norm_bound)
+    (U, Q), guard = _bases(d, bound, np.random.default_rng(rng)), Guard(oracle, H0, bound)
 
     # Decoding is ill conditioned, so its own rounding must stay far below the answers'.
     with precision((oracle.digits or 16) + 20 + 4 * H0), guard.refusals():
@@ -92,6 +92,7 @@ def recover_heads(
 
         S = np.array([[one.scores for one in column] for column in columns]).T  # S_h = U·W_h·Qᵀ
         heads = [(solve(Q, solve(U, S[h]).T).T, v[:, h]) for h in range(H)]
+        guard.check_bound([W for W, _ in heads])
     return [(+cast(oracle, W), +cast(oracle, v_h)) for W, v_h in heads], guard.score_error
 
 

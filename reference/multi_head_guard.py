@@ -14,6 +14,7 @@ from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionL
 
 from .arithmetic import norm, rounding_unit
 from .decoding import SAFETY_FACTOR, Decoding, Inconsistent, decode, pivots_above
+from .scaling import require_tight_bound
 
 WORST_ERROR = 1e-3
 """Refuse if a score, or a v_h relative to its size, may be further off than this."""
@@ -32,18 +33,22 @@ class Guard:
         score_error: A bound on the error in any score of order 1.
     """
 
-    def __init__(self, oracle: Oracle, max_heads: int) -> None:
-        self._oracle, self._max_heads = oracle, max_heads
-        self._may_be_too_many, self.score_error = False, 0
+    def __init__(self, oracle: Oracle, max_heads: int, bound: float | None) -> None:
+        self._oracle, self._max_heads, self._bound = oracle, max_heads, bound
+        self._may_be_too_many, self._cancelled, self.score_error = False, 0, 0
 
     def count_heads(self, y: Array, base: Real) -> int:
         """The highest degree that a probe's g shows."""
-        self._first_noise = noise = self._noise(y, base)
+        noise = self._noise(y, base)
+        self._relative_noise = noise / abs(y).max() if abs(y).max() > noise else mpmath.mpf(1)
         pivots = [pivots_above(g, noise) for g in y - base]
         self._H = max(map(len, pivots))
         self._may_be_too_many = all(
             len(p) == self._max_heads and p[-1] > CLEAR_OF_NOISE * noise for p in pivots
         )
+        # Heads may cancel in y, but each one leaves its own rounding there.
+        self._cancelled = max(abs(one.residues).sum() for one in self.decode(y[:2], base, True)) / 2
+        self._first_noise = self._noise(y, base)
         return self._H
 
     def decode(self, y: Array, base: Real, measured: bool) -> list[Decoding]:
@@ -71,26 +76,38 @@ class Guard:
             raise Inconsistent("the decoded heads may be too far off")
         self.score_error = max(self.score_error, self._oracle.d * score_error)
 
+    def check_bound(self, Ws: list[Array]) -> None:
+        """A loose bound moves all scores towards 0, where heads merge.
+
+        Telling H heads apart costs its looseness to the power 2H − 1. Seeing one more costs 2H.
+        """
+        H, noise, size = self._H, self._relative_noise, max(map(norm, Ws), default=0)
+        power = max(1, 2 * H - (self._max_heads == H))
+        gain = self.score_error / (self._oracle.d * noise) if H == 1 else 1
+        looseness = require_tight_bound(self._bound, size, noise, gain, power)
+        self.score_error *= max(1, looseness / 4)  # the scores were that much below 1
+
     @contextmanager
     def refusals(self) -> Iterator[None]:
         """Turn an inconsistency into the refusal that names its likely cause."""
         try:
             yield
         except Inconsistent as error:
-            H = self._max_heads
+            H, scale = self._max_heads, "W is not to scale and needs a norm_bound"
+            if self._bound:
+                scale = f"norm_bound = {self._bound:g} is far from the largest ‖W_h‖_F"
             if self._may_be_too_many:
                 raise NotIdentifiable(
-                    f"{error}: there are more than max_heads = {H} heads, or the function is not "
-                    "attention to the precision that its oracle declares"
+                    f"{error}: there are more than max_heads = {H} heads, the function is not "
+                    f"attention to the precision that its oracle declares, or {scale}"
                 ) from None
             have = round(-mpmath.log10(self._oracle.tolerance + rounding_unit(self._oracle)))
             usual = 10 + 8 * H  # a little above what the claim multi-head-recovery measures
             raise PrecisionLost(
                 f"{error}: the answers have about {have} digits, and up to {H} heads need about "
-                f"{usual if have < usual else 2 * have} (more if they are close or W is not to "
-                "scale)"
+                f"{usual if have < usual else 2 * have} (more if they are close, or {scale})"
             ) from None
 
     def _noise(self, y: Array, base: Real) -> Real:
-        size = max(abs(y).max(), abs(base))
+        size = max(abs(y).max(), abs(base), self._cancelled)
         return self._oracle.tolerance + 4 * size * rounding_unit(self._oracle)  # several roundings

@@ -45,11 +45,12 @@ def learn_noisy(
         B = cast(oracle, max(2, positive_number(norm_bound, "norm_bound")))
         mu = positive_number(margin, "margin")
         eps_w, eps_v = positive_number(eps_w, "eps_w"), positive_number(eps_v, "eps_v")
-        allowed = min(mu / 2, eps_v / d**0.5, mu * eps_w / (80 * B**2 * d))
+        allowed = min(mu / 2, eps_v / d**0.5, mu * eps_w / (80 * d) / B / B)
         tau = max(oracle.tolerance, 4 * rounding_unit(oracle))
         if tau > allowed * ROUNDING_SLACK:
             raise PrecisionLost(
-                f"the answers are good to {short(tau)}, but these targets need {short(allowed)}"
+                f"the answers are good to {short(tau)}, but these targets need {short(allowed)} "
+                f"at norm_bound = {short(norm_bound)}"
             )
 
         v = read_values(oracle)

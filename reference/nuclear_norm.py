@@ -34,6 +34,11 @@ def min_nuclear_norm(a: Any, b: Any, t: Any) -> Array:
         NotIdentifiable: no matrix meets the constraints.
         NotConverged: the iteration did not settle.
     """
+    return solve_to(a, b, t, noise=0)
+
+
+def solve_to(a: Any, b: Any, t: Any, noise: float) -> Array:
+    """The same, for a t with this relative error. Iterating further would only fit the error."""
     a, b, t = _unit_constraints(a, b, t)
     size = abs(t).max()
     if size == 0:
@@ -43,7 +48,7 @@ def min_nuclear_norm(a: Any, b: Any, t: Any) -> Array:
 
     # Projecting twice wins back the digits that the Gram matrix costs.
     least_norm = project(project(np.zeros((a.shape[1], b.shape[1]))))
-    if abs(_measure(a, b, least_norm) - t).max() > CONSISTENCY:
+    if abs(_measure(a, b, least_norm) - t).max() > max(CONSISTENCY, 100 * noise):
         raise NotIdentifiable("the measurements contradict each other: no matrix fits them all")
     if independent == least_norm.size:
         return np.asarray(size * least_norm)
@@ -56,7 +61,8 @@ def min_nuclear_norm(a: Any, b: Any, t: Any) -> Array:
         U, s, Vt = np.linalg.svd(2 * X - Z, full_matrices=False)
         return np.asarray((U * np.maximum(s - threshold, 0)) @ Vt - X)
 
-    return np.asarray(size * project(project(_fixed_point(step, least_norm))))
+    Z = _fixed_point(step, least_norm, max(TOLERANCE, noise))
+    return np.asarray(size * project(project(Z)))
 
 
 def _measure(a: Array, b: Array, W: Array) -> Array:
@@ -81,13 +87,13 @@ def _projection(a: Array, b: Array, t: Array) -> tuple[Callable[[Array], Array],
     return project, rank
 
 
-def _fixed_point(step: Callable[[Array], Array], Z: Array) -> Array:
+def _fixed_point(step: Callable[[Array], Array], Z: Array, tolerance: float) -> Array:
     """Iterate Z ← Z + step(Z) to rest, extrapolating from the last steps (Anderson's method)."""
     moves, changes = np.zeros((2, MEMORY, Z.size))
     g = step(Z)
     for iteration in range(MAX_ITERATIONS):
         length = np.linalg.norm(g)
-        if length <= TOLERANCE * np.linalg.norm(Z):
+        if length <= tolerance * np.linalg.norm(Z):
             return Z
         normal = changes @ changes.T
         normal += np.eye(MEMORY) * (1e-10 * np.trace(normal) + 1e-8 * length**2)

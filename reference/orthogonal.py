@@ -8,8 +8,9 @@ import numpy as np
 from attention_claims.contract import Array, Head, NotIdentifiable, Oracle, Real
 from attention_claims.contract.numbers import real_array
 
-from .arithmetic import cast, rounding_unit, short, working_precision
-from .probes import checked_bound, in_basis
+from .arithmetic import cast, norm, rounding_unit, short, working_precision
+from .probes import in_basis
+from .scaling import checked_bound, require_tight_bound
 from .single_head import read_matrix
 
 
@@ -28,9 +29,9 @@ def learn_orthogonal_heads(
 
     Raises:
         NotIdentifiable: the bases are not orthonormal together, or some v_h = 0.
-        PrecisionLost: a score saturates the sigmoid.
+        PrecisionLost: a score saturates the sigmoid, or `norm_bound` is far too loose.
     """
-    with working_precision(oracle, d):
+    with working_precision(oracle, d) as d:
         bound, bases = checked_bound(norm_bound), _checked_bases(oracle, bases)
 
         # A token inside one subspace has the value 0 for every other head, which silences them.
@@ -38,14 +39,17 @@ def learn_orthogonal_heads(
         values = [part(np.eye(part.d)[:, None, :]) for part in parts]
 
         # The others are silent only down to rounding, so a head must stand clear of that.
-        floor = max(abs(v).max() for v in values) * rounding_unit(oracle) ** 0.5 + oracle.tolerance
-        for h, v in enumerate(values):
-            if abs(v).max() <= floor:
+        sizes, unit = [abs(v).max() for v in values], rounding_unit(oracle)
+        for h, size in enumerate(sizes):
+            if size <= max(sizes) * unit**0.5 + oracle.tolerance:
                 raise NotIdentifiable(f"v = 0 in the subspace of bases[{h}], so its W is hidden")
-        return [
+        heads = [
             (P @ read_matrix(part, v, bound) @ P.T, P @ v)
             for P, part, v in zip(bases, parts, values, strict=True)
         ]
+        noise = (max(sizes) * unit + oracle.tolerance) / min(sizes)
+        require_tight_bound(bound, max(norm(W) for W, _ in heads), noise, gain=4 * d)
+        return heads
 
 
 def _checked_bases(oracle: Oracle, given: Iterable[Any]) -> list[Array]:

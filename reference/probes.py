@@ -1,13 +1,10 @@
 """The idea that the learners share: the query [q + u; q] yields the score uᵀWq (A, eq. 1)."""
 
-import math
-
 import numpy as np
 
-from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost, Real
-from attention_claims.contract.numbers import positive_number
+from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost
 
-from .arithmetic import cast, logit, norm, rounding_unit
+from .arithmetic import logit, norm, rounding_unit
 
 BATCH_NUMBERS = 2**21
 """The most numbers in one batch of probes: 16 MiB of float64."""
@@ -46,22 +43,6 @@ def read_scores(oracle: Oracle, U: Array, Q: Array, v: Array) -> Array:
         )
     scores: Array = logit(alpha)
     return scores
-
-
-def checked_bound(norm_bound: Real | None) -> float | None:
-    if norm_bound is not None and not 1e-100 <= positive_number(norm_bound, "norm_bound") <= 1e100:
-        raise ValueError(f"norm_bound must be between 1e-100 and 1e100, not {norm_bound}")
-    return None if norm_bound is None else float(norm_bound)
-
-
-def probe_lengths(oracle: Oracle, bound: float | None, reach: float) -> tuple[Real, Real]:
-    """Factors for u and q with a product near reach/bound; (1, 1) without a bound.
-
-    They are powers of two, so scaling is exact. u is never the shorter one: the signal u·v must
-    not drown in the rounding of q·v.
-    """
-    exponent = 0 if bound is None else round(math.log2(reach / bound))
-    return cast(oracle, 2.0 ** max(exponent, 0)), cast(oracle, 2.0 ** min(exponent, 0))
 
 
 def equal_angle_basis(v: Array) -> Array:

@@ -4,8 +4,9 @@ import numpy as np
 
 from attention_claims.contract import Array, Head, Oracle, Real
 
-from .arithmetic import cast, working_precision
-from .probes import checked_bound, probe_lengths, read_scores, read_values
+from .arithmetic import cast, norm, working_precision
+from .probes import read_scores, read_values
+from .scaling import checked_bound, probe_lengths, relative_noise, require_tight_bound
 
 
 def learn_single_head(
@@ -18,15 +19,18 @@ def learn_single_head(
     """Return (W, v). The probes are fixed, so `rng` is not used.
 
     `norm_bound` ≥ ‖W‖_F scales the probes. Without it, float64 reads entries up to about 8.
+    No query is left to check that the function is one head: `verify_head` does that.
 
     Raises:
         NotIdentifiable: v = 0.
-        PrecisionLost: a score saturates the sigmoid.
+        PrecisionLost: a score saturates the sigmoid, or `norm_bound` is far too loose.
     """
-    with working_precision(oracle, d):
+    with working_precision(oracle, d) as d:
         bound = checked_bound(norm_bound)
         v = read_values(oracle)
-        return read_matrix(oracle, v, bound), v
+        noise, W = relative_noise(oracle, v), read_matrix(oracle, v, bound)
+        require_tight_bound(bound, norm(W), noise, gain=4 * d)
+        return W, v
 
 
 def read_matrix(oracle: Oracle, v: Array, bound: float | None) -> Array:

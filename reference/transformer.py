@@ -19,8 +19,7 @@ from attention_claims.contract.numbers import whole_number
 from .arithmetic import cast, rounding_unit, short, working_precision
 from .feed_forward import Walk
 from .multi_head import recover_heads
-from .probes import checked_bound, read_values
-from .single_head import read_matrix
+from .single_head import learn_single_head
 
 MAX_UNITS = 1024
 WALKS = 6
@@ -61,15 +60,14 @@ def learn_transformer(
 
     Raises:
         NotIdentifiable: A·w = 0, or there are more than `max_units` units.
-        PrecisionLost: a score saturates the sigmoid, or the answers are too noisy.
+        PrecisionLost: a score saturates, `norm_bound` is far too loose, or the answers are noisy.
         NotConverged: no walk gave a net that agrees with fresh queries.
     """
     with working_precision(oracle, d):
-        bound, odd = checked_bound(norm_bound), OddPart(oracle)
         whole_number(max_units, "max_units", 1, MAX_UNITS)
-        rng = np.random.default_rng(rng)
+        odd, rng = OddPart(oracle), np.random.default_rng(rng)
         with _odd_part_must_show(odd, rng):
-            W = read_matrix(odd, read_values(odd), bound)
+            W, _ = learn_single_head(odd, norm_bound=norm_bound)
         A, w = _feed_forward(oracle, [W], 0, max_units, rng)
         return W, A, w
 

@@ -1,13 +1,27 @@
 """A head of rank ≤ r from d + r(2d − r) queries: one for each free parameter."""
 
+from functools import partial
+
 import numpy as np
 
-from attention_claims.contract import Array, Head, Oracle, Real
+from attention_claims.contract import Array, Head, Oracle, PrecisionLost, Real
 from attention_claims.contract.numbers import whole_number
 
-from ..arithmetic import cast, random_rotation, rounding_unit, solve, working_precision
-from ..probes import checked_bound, equal_angle_basis, probe_lengths, read_scores, read_values
+from ..arithmetic import (
+    cast,
+    norm,
+    random_rotation,
+    rounding_unit,
+    short,
+    sigmoid,
+    solve,
+    working_precision,
+)
+from ..probes import equal_angle_basis, read_scores, read_values
+from ..scaling import checked_bound, probe_lengths, relative_noise, require_tight_bound
 from .skeleton import read_skeleton
+
+TYPICAL_SCORE = 0.25
 
 
 def learn_low_rank_optimal(
@@ -26,13 +40,15 @@ def learn_low_rank_optimal(
 
     Raises:
         NotIdentifiable: v = 0, or a check column shows a higher rank.
-        PrecisionLost: a score saturates the sigmoid.
+        PrecisionLost: a score saturates the sigmoid, `norm_bound` is far too loose, or the
+            answers are too noisy for a check column to show anything.
     """
     with working_precision(oracle, d) as d:
         r, rng = whole_number(max_rank, "max_rank", 1, 2**31), np.random.default_rng(rng)
         spare = whole_number(check_columns, "check_columns", 0, d)
         # Random unit probes score about ‖W‖_F/d. Scaling for the worst case would cost digits.
-        a, b = probe_lengths(oracle, checked_bound(norm_bound), reach=d / 4)
+        bound = checked_bound(norm_bound)
+        a, b = probe_lengths(oracle, bound, reach=d * TYPICAL_SCORE)
         v = read_values(oracle)
 
         # Both bases are random, and every u makes the same angle with v.
@@ -43,7 +59,20 @@ def learn_low_rank_optimal(
         def read(rows: Array, j: int) -> Array:
             return read_scores(oracle, U[rows], Q[j], v)
 
-        # Scores are of order 1, and keep at least half of their digits.
-        floor = (rounding_unit(oracle) + oracle.tolerance / abs(U[0] @ v)) ** 0.5
-        T = read_skeleton(read, (d, d), r, spare, floor)  # T = U·W·Qᵀ
-        return solve(Q, solve(U, T).T).T, v
+        T = read_skeleton(read, (d, d), r, spare, partial(_noise_floor, oracle, v, r))  # U·W·Qᵀ
+        W = solve(Q, solve(U, T).T).T
+        # u·v is ‖v‖/√d. The logit, the scale of the probes and the skeleton each cost about 4.
+        require_tight_bound(bound, norm(W), relative_noise(oracle, v), gain=64 * d**0.5)
+        return W, v
+
+
+def _noise_floor(oracle: Oracle, v: Array, r: int, scores: Array) -> Real:
+    """What noise may leave of a check column: each entry mixes the errors of about r + 1 scores."""
+    in_weight = (1000 * rounding_unit(oracle) + oracle.tolerance / norm(v)) * len(v) ** 0.5
+    steepest = abs(scores).max()
+    floor = 8 * (r + 1) ** 0.5 * in_weight / (sigmoid(steepest) * sigmoid(-steepest))
+    if floor > TYPICAL_SCORE / 2:
+        raise PrecisionLost(
+            f"the answers are too noisy for check_columns: noise may move a score by {short(floor)}"
+        )
+    return floor

@@ -6,25 +6,31 @@ import numpy as np
 
 from attention_claims.contract import Array, NotIdentifiable, Real
 
-from ..arithmetic import solve
+from ..arithmetic import short, solve
 
 Read = Callable[[Array, int], Array]
 """Measures the given rows of one column."""
 
 
-def read_skeleton(read: Read, shape: tuple[int, int], r: int, spare: int, floor: Real) -> Array:
+def read_skeleton(
+    read: Read, shape: tuple[int, int], r: int, spare: int, floor: Callable[[Array], Real]
+) -> Array:
     """The whole matrix. Its columns must be in general position, so that any r span the rest.
 
     `spare` more columns are read in full. They steady the span, and show a rank above r by
-    leaving a remainder above `floor`.
+    leaving a remainder above `floor`, which is given those columns and says what noise could leave.
     """
     height, width = shape
     r = min(r, height, width)
     full = width if r == height else min(max(r + spare, 1), width)
     known = np.stack([read(np.arange(height), j) for j in range(full)], axis=1)
     span, rows, remainder = _eliminate(known, r)
-    if remainder > floor:
-        raise NotIdentifiable("the rank of W is above max_rank")
+    if full > r and remainder > (allowed := floor(known)):
+        raise NotIdentifiable(
+            "the rank of W is above max_rank, or the answers are noisier than the oracle's "
+            f"tolerance says: a spare column is off by {short(remainder)}, and noise explains "
+            f"{short(allowed)}"
+        )
     if full == width:
         return known
     if r == 0:

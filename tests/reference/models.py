@@ -9,9 +9,10 @@ from attention_claims.contract.numbers import as_mpf
 
 def head(d, seed=0, rank=None, norm=1.0):
     rng = np.random.default_rng([d, seed])
-    W = rng.standard_normal((d, rank or d)) @ rng.standard_normal((rank or d, d))
+    W = rng.integers(-99, 100, (d, rank or d)) @ rng.integers(-99, 100, (rank or d, d))
     v = rng.choice([-1, 1], d) * rng.uniform(0.5, 1, d)
-    return W * (norm / np.linalg.norm(W)), v / np.linalg.norm(v)
+    scale = float(np.float32(0.999 * norm / np.linalg.norm(W)))  # short, so the rank stays exact
+    return W * scale, v / np.linalg.norm(v)
 
 
 def function(heads):

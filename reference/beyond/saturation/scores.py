@@ -76,6 +76,10 @@ def _cross_terms(
     # The rest, from as few rows and columns as the rank allows. A query bias may add one to it.
     rank = d if max_rank is None else max_rank + len(q) - d
     T[1:, 1:] = read_skeleton(
-        lambda i, j: entries(i + 1, j + 1), T[1:, 1:].shape, rank, SPARE_COLUMNS, moves.rank_floor
+        lambda i, j: entries(i + 1, j + 1),
+        T[1:, 1:].shape,
+        rank,
+        SPARE_COLUMNS,
+        lambda _: moves.rank_floor,
     )
     return np.asarray(P.T @ T @ E)
