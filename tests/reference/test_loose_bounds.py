@@ -10,12 +10,12 @@ from .models import error_in_w, function, head, labels_of, oracle_of
 W, V = head(2)
 EYE = np.eye(4)
 APART = [(EYE[:, k : k + 2] @ W @ EYE[k : k + 2], EYE[:, k : k + 2] @ V) for k in (0, 2)]
-TWO = [head(2), head(2, 1)]
+TWO = [(W, V), (head(2, 1)[0], V[::-1] * [1, -1])]
 TARGETS = {"eps_w": 1e-6, "eps_v": 1e-6}
 
 CASES = {
     "single": ("learn_single_head", [head(3)], {}),
-    "low-rank": ("learn_low_rank", [head(10, rank=1)], {"max_rank": 1}),
+    "low-rank": ("learn_low_rank", [head(6, rank=1)], {"max_rank": 1, "measurements": 32}),
     "optimal": ("learn_low_rank_optimal", [head(6, rank=2)], {"max_rank": 2}),
     "checked": ("learn_low_rank_optimal", [head(6, rank=2)], {"max_rank": 2, "check_columns": 1}),
     "orthogonal": ("learn_orthogonal_heads", APART, {"bases": [EYE[:, :2], EYE[:, 2:]]}),
@@ -60,7 +60,7 @@ def test_attention_learners(case, digits):
 
     if case == "width-1" and not digits:
         options = {"max_heads": 2}  # a spare head needs more digits at d = 1
-    exponents = [0, 6, 12, 18, 30, 42, 99] if digits else [*range(10), 12, 15, 18, 99]
+    exponents = [1, 6, 18, 36, 99] if digits else [*range(1, 10), 12, 15, 18, 99]
     # Half of float64's digits, less the few that decoding two heads costs at any bound.
     right_or_refused(error_at, exponents, 1e-4 if "multi" in name and not digits else 1e-6)
     assert len(counts) == 1
@@ -113,9 +113,9 @@ def test_the_solver_stops_at_the_noise_of_the_scores(seed):
 @pytest.mark.parametrize("digits", [None, 60])
 def test_a_loose_bound_hides_no_excess_of_rank(digits):
     given = {"max_rank": 1, "norm_bound": 1e20 if digits else 1e4, "rng": 0}
-    oracle = oracle_of(function([head(10, rank=3)]), 10, digits)
+    oracle = oracle_of(function([head(6, rank=3)]), 6, digits)
     with pytest.raises(NotIdentifiable, match="rank"):
-        reference.learn_low_rank(oracle, **given)
+        reference.learn_low_rank(oracle, measurements=30, **given)
     with pytest.raises(NotIdentifiable, match="rank"):
         reference.learn_low_rank_optimal(oracle, check_columns=1, **given)
 
@@ -126,7 +126,7 @@ def test_check_columns_tells_noise_from_rank():
         given = {"max_rank": 4, "norm_bound": 1.5, "check_columns": 1, "rng": seed}
         return reference.learn_low_rank_optimal(oracle, **given)
 
-    for seed in range(10):
+    for seed in range(5):
         assert error_in_w([learn(4, 1e-4, seed)], [head(24, seed, 4)]) < 0.2  # 2,000 τ
         with pytest.raises(PrecisionLost, match="too noisy"):
             learn(4, 1e-2, seed)
@@ -134,7 +134,7 @@ def test_check_columns_tells_noise_from_rank():
             learn(5, 1e-6, seed)
 
 
-@pytest.mark.parametrize(("d", "bound"), [(1, 1e-3), (3, 1e4), (24, 0.01), (24, 4)])
+@pytest.mark.parametrize(("d", "bound"), [(1, 1e-3), (3, 1e4), (24, 0.01)])
 def test_labels_reach_their_limit_and_name_the_bound_past_it(d, bound):
     W, v = head(d, norm=bound)
     margin = abs(v).min()

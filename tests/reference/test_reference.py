@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from attention_claims import NotConverged, NotIdentifiable, Oracle, PrecisionLost, reference
-from attention_claims.harness.checking.distance import RELATIVE, errors, head_error
+from attention_claims.harness.checking.distance import RELATIVE, head_error
+from attention_claims.harness.checking.kinds import errors
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.truth.models import Transformer
 from attention_claims.reference import nuclear_norm, probes

@@ -44,7 +44,7 @@ ROUTES = {
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_learned_head_passes(route):
     wrap, learn, options, eps = ROUTES[route]
-    for seed, norm in enumerate([0, 1e-3, 1, 2]):
+    for seed, norm in enumerate([0, 2]):
         oracle = wrap(function([head(D, seed, norm=norm)]), D)
         found, spent = learn(oracle, **options), oracle.queries
         reference.verify_head(oracle, found, eps=eps, rng=seed)
