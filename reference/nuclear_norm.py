@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, eigh, lapack
 
 from attention_claims.contract import Array, NotConverged, NotIdentifiable
 from attention_claims.contract.numbers import real_array
@@ -19,6 +19,9 @@ TOLERANCE = 1e-10
 
 CONSISTENCY = 1e-7
 """A larger relative misfit of the least-norm solution is no rounding error."""
+
+WELL_CONDITIONED = 1e-4
+"""With 1/‖G⁻¹‖₁ above this, a float32 solve with the Gram matrix G gains 3 digits or more."""
 
 MEMORY = 16
 """How many past steps Anderson's extrapolation combines."""
@@ -46,45 +49,74 @@ def solve_to(a: Any, b: Any, t: Any, noise: float) -> Array:
     t = t / size
     project, independent = _projection(a, b, t)
 
-    # Projecting twice wins back the digits that the Gram matrix costs.
-    least_norm = project(project(np.zeros((a.shape[1], b.shape[1]))))
+    # Projecting again wins back the digits that the Gram matrix costs.
+    for _ in range(3):
+        least_norm = project(np.zeros((a.shape[1], b.shape[1])))
     if abs(_measure(a, b, least_norm) - t).max() > max(CONSISTENCY, 100 * noise):
         raise NotIdentifiable("the measurements contradict each other: no matrix fits them all")
     if independent == least_norm.size:
         return np.asarray(size * least_norm)
 
-    # Any threshold converges. This one took the fewest steps on Gaussian measurements.
-    threshold = 0.4 * np.linalg.norm(least_norm, 2)
+    # Any threshold converges. A higher one slows the cases in which too few measurements fit W.
+    threshold = 0.8 * np.linalg.norm(least_norm, 2)
 
     def step(Z: Array) -> Array:
         X = project(Z)
-        U, s, Vt = np.linalg.svd(2 * X - Z, full_matrices=False)
-        return np.asarray((U * np.maximum(s - threshold, 0)) @ Vt - X)
+        return np.asarray(_shrunk(2 * X - Z, threshold) - X)
 
     Z = _fixed_point(step, least_norm, max(TOLERANCE, noise))
-    return np.asarray(size * project(project(Z)))
+    return np.asarray(size * project(Z))
+
+
+def _shrunk(Y: Array, threshold: float) -> Array:
+    """Y with each singular value lowered by `threshold`, or to 0. Few stay, so find only those."""
+    squares, V = eigh(Y.T @ Y, subset_by_value=(threshold**2, np.inf), check_finite=False)
+    return np.asarray((Y @ V * (1 - threshold / np.sqrt(squares))) @ V.T)
 
 
 def _measure(a: Array, b: Array, W: Array) -> Array:
-    return np.asarray(np.einsum("kj,kj->k", a @ W, b))
+    return np.asarray(np.vecdot(a @ W, b))
 
 
 def _projection(a: Array, b: Array, t: Array) -> tuple[Callable[[Array], Array], int]:
-    """The projection onto the constraints, and how many of them are independent."""
-    gram = a @ a.T  # ⟨a_k b_kᵀ, a_l b_lᵀ⟩ = (a_k·a_l)(b_k·b_l)
-    for start in range(0, len(t), 512):
-        gram[start : start + 512] *= b[start : start + 512] @ b.T
-    # Pivoting drops dependent constraints, of which there are some once m > d².
-    factor, order, rank, _ = lapack.dpstrf(gram.T, tol=1e-12, overwrite_a=True)
-    rank = min(rank, a.shape[1] * b.shape[1])
-    keep = order[:rank] - 1
-    a, b, t, R = a[keep], b[keep], t[keep], np.asfortranarray(factor[:rank, :rank])
+    """The projection onto the constraints, and how many of them are independent.
+
+    Each call refines the correction of the call before, so the error of a solve shrinks with the
+    iteration's steps. That is why a float32 factor costs the result no digits.
+    """
+    L, keep = _cholesky(a, b)
+    a, b, t, correction = a[keep], b[keep], t[keep], np.zeros((a.shape[1], b.shape[1]))
+    solve = blas.get_blas_funcs("trsv", [L])
 
     def project(Z: Array) -> Array:
-        weights = blas.dtrsv(R, blas.dtrsv(R, t - _measure(a, b, Z), trans=1))
-        return np.asarray(Z + a.T @ (weights[:, None] * b))
+        misfit = t - _measure(a, b, Z + correction)
+        weights = solve(L, solve(L, misfit, lower=True), lower=True, trans=1)
+        correction[:] += a.T @ (weights[:, None] * b)
+        return np.asarray(Z + correction)
 
-    return project, rank
+    return project, len(keep)
+
+
+def _cholesky(a: Array, b: Array) -> tuple[Array, Array]:
+    """The factor of the Gram matrix of some independent constraints, and which those are."""
+    L, failed = lapack.spotrf(_gram(a, b, np.float32), lower=True, overwrite_a=True, clean=False)
+    if not failed and lapack.spocon(L, anorm=1, uplo="L")[0] > WELL_CONDITIONED:
+        return L, np.arange(len(a))
+    del L
+    # Pivoting drops dependent constraints, of which there are some once m > d².
+    L, order, rank, _ = lapack.dpstrf(_gram(a, b, float), tol=1e-12, lower=True, overwrite_a=True)
+    rank = min(rank, a.shape[1] * b.shape[1])
+    return np.asfortranarray(L[:rank, :rank]), order[:rank] - 1
+
+
+def _gram(a: Array, b: Array, dtype: type) -> Array:
+    """The lower triangle of ⟨a_k b_kᵀ, a_l b_lᵀ⟩ = (a_k·a_l)(b_k·b_l), in Fortran's order."""
+    a, b = a.astype(dtype), b.astype(dtype)
+    upper: Array = np.zeros((len(a), len(a)), dtype)
+    for k in range(0, len(a), 128):
+        rows = slice(k, k + 128)
+        upper[rows, k:] = (a[rows] @ a[k:].T) * (b[rows] @ b[k:].T)
+    return upper.T
 
 
 def _fixed_point(step: Callable[[Array], Array], Z: Array, tolerance: float) -> Array:

@@ -88,6 +88,16 @@ def test_the_solver_takes_any_scale_and_repeated_or_empty_rows(scale):
     assert abs(found - W).max() < 1e-8
 
 
+@pytest.mark.parametrize("m", [40, 63, 64, 65])
+def test_the_solver_keeps_its_digits_as_the_gram_matrix_turns_singular(m):
+    draw = Draw(m)
+    W, (a, b) = draw.matrix(8, rank=1), draw.normal(2, m, 8)
+    t = np.einsum("ki,ij,kj->k", a, W, b)
+    found = reference.min_nuclear_norm(a, b, t)
+    # Float32's rounding would leave 1e-7.
+    assert abs(np.einsum("ki,ij,kj->k", a, found, b) - t).max() < 1e-10
+
+
 def test_the_solver_refuses_by_name(monkeypatch):
     a, b = Draw(0).normal(2, 20, 3)
     with pytest.raises(NotIdentifiable, match="contradict"):
