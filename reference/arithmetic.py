@@ -7,6 +7,7 @@ from typing import Any
 import mpmath
 import numpy as np
 from flint import arb, arb_mat
+from mpmath.libmp import from_man_exp
 
 from attention_claims.contract import Array, Oracle, Real
 from attention_claims.contract.numbers import as_mpf
@@ -78,7 +79,7 @@ def to_balls(matrix: Array) -> Any:
 def to_mpf(ball: Any) -> Real:
     """The midpoint of a python-flint ball."""
     mantissa, exponent = ball.mid().man_exp()
-    return mpmath.mpf((int(mantissa), int(exponent)))
+    return mpmath.mp.make_mpf(from_man_exp(int(mantissa), int(exponent), mpmath.mp.prec, "n"))
 
 
 def solve(A: Array, B: Array) -> Array:

@@ -5,13 +5,14 @@ bounds decide when to refuse; they are estimates, and certify nothing.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import mpmath
 import numpy as np
-from flint import acb_poly, arb, arb_mat, ctx
+from flint import acb_poly, arb, arb_mat, arb_poly, ctx
 
 from attention_claims.contract import Array, Real
 from attention_claims.contract.precision import ball_precision
@@ -73,21 +74,21 @@ def decode(g: Array, noise: Real = 0, offset: Real = 0) -> Decoding:
     Each may be off by `noise`, and all of them together by `offset`, which does far less harm.
     """
     with ball_precision(mpmath.mp.prec):
-        balls, m = _balls(g), np.arange(1, len(g) + 1, dtype=object)
+        balls, m = _balls(g), _balls(range(1, len(g) + 1))
         r = _ratios(balls)
         sums, gaps = np.add.outer(r, m), np.subtract.outer(r, r) + np.eye(len(r), dtype=object)
         Q, slopes = sums.prod(axis=0), gaps.prod(axis=0)  # Q(m) and Q′(−r_h)
 
         # P = g·Q is a polynomial, so Lagrange's weights carry it from the m to the poles.
-        products = sums.prod(axis=1)
-        weights = products[:, None] / sums / _lagrange_divisors(len(g))
-        c = weights @ (balls * Q) / slopes / r
+        products, inverses, divisors = sums.prod(axis=1), 1 / sums, _lagrange_divisors(len(g))
+        c = products * (inverses @ (balls * Q / divisors)) / slopes / r
 
         # Noise δg is N/Q² for the N that interpolates δg·Q². Its double poles move the r_h.
         spread = Q * Q * arb(noise)
-        score_errors = (abs(weights) @ spread + products * arb(offset)) / abs(c * (r * slopes) ** 2)
-        crowding = 1 + r * ((1 / sums).sum(axis=1) + 2 * (1 / abs(gaps)).sum(axis=0))
-        at_zero = np.array([math.comb(len(g), k) for k in m], dtype=object)
+        at_poles = products * (inverses @ (spread / abs(divisors)) + arb(offset))
+        score_errors = at_poles / abs(c * (r * slopes) ** 2)
+        crowding = 1 + r * (inverses.sum(axis=1) + 2 * (1 / abs(gaps)).sum(axis=0))
+        at_zero = np.array([math.comb(len(g), k + 1) for k in range(len(g))], dtype=object)
         total_error = (at_zero @ spread + m.prod() * arb(offset)) / r.prod() ** 2 + arb(offset)
 
         parts = [x.log() for x in r], c, score_errors, abs(c) * score_errors * crowding
@@ -101,26 +102,41 @@ def _ratios(g: Array) -> Array:
     """The r_h. g·Q has degree below H, so its H-th differences vanish: H equations for Q."""
     H = len(g) // 2
     differences, powers = _tables(H)
-    rows = (arb_mat((differences * g).tolist()) * powers).tolist()
+    diagonal = arb_mat(len(g), len(g))
+    for m, g_m in enumerate(g):
+        diagonal[m, m] = g_m
+    rows = (differences * diagonal * powers).tolist()
     try:
         low = arb_mat([row[:H] for row in rows]).solve(
             arb_mat([[-row[H]] for row in rows]), algorithm="approx"
         )
-        Q = acb_poly([*low.mid().entries(), 1])
-        roots = Q.roots(tol=arb(2) ** (32 - ctx.prec), maxprec=4 * ctx.prec)
+        Q = arb_poly([*low.mid().entries(), 1])
+        roots = acb_poly(Q).roots(maxprec=4 * ctx.prec)  # only as finely as tells them apart
     except (ZeroDivisionError, ValueError) as error:
         raise Inconsistent("the decoding is singular") from error
     if not all(root.imag.contains(0) and root.real < 0 for root in roots):
         raise Inconsistent("a decoded score is not real")
-    return np.array([-root.real.mid() for root in roots], dtype=object)
+    return np.array([-_refined(Q, root.real) for root in roots], dtype=object)
+
+
+def _refined(Q: Any, ball: Any) -> Any:
+    """Q's one root in the ball, by Newton's method, which doubles the digits with each step."""
+    x, slope = ball.mid(), Q.derivative()
+    last_step = abs(x) / 2 ** (ctx.prec // 2)  # the next would be below the rounding
+    for _ in range(2 * ctx.prec.bit_length()):
+        step = Q(x) / slope(x)
+        x = (x - step).mid()
+        if step.abs_lower() < last_step and abs(x - ball.mid()) < ball.rad() + last_step:
+            return x
+    raise Inconsistent("two decoded scores are too close to tell apart")
 
 
 @cache
-def _tables(H: int) -> tuple[Array, Any]:
+def _tables(H: int) -> tuple[Any, Any]:
     stencil = [(-1) ** k * math.comb(H, k) for k in range(H + 1)]
     differences = [[0] * start + stencil + [0] * (H - 1 - start) for start in range(H)]
     powers = arb_mat([[m**k for k in range(H + 1)] for m in range(1, 2 * H + 1)])
-    return np.array(differences, dtype=object), powers
+    return arb_mat(differences), powers
 
 
 @cache
@@ -129,5 +145,5 @@ def _lagrange_divisors(n: int) -> Array:
     return np.array([math.prod(k - m for k in nodes if k != m) for m in nodes], dtype=object)
 
 
-def _balls(values: Array) -> Array:
+def _balls(values: Iterable[Real]) -> Array:
     return np.array([arb(x) for x in values], dtype=object)

@@ -109,5 +109,5 @@ class Guard:
             ) from None
 
     def _noise(self, y: Array, base: Real) -> Real:
-        size = max(abs(y).max(), abs(base), self._cancelled)
+        size = max(y.max(), -y.min(), abs(base), self._cancelled)
         return self._oracle.tolerance + 4 * size * rounding_unit(self._oracle)  # several roundings
