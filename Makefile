@@ -7,10 +7,13 @@ RESULTS ?= docs/results
 # The tests start Python hundreds of times, and compiling it anew would be most of their time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: claims test test-slow lint docs benchmarks results audit-results baseline report
+.PHONY: claims proofs test test-slow lint docs benchmarks results audit-results baseline report
 
 claims: $(VENV)/.with-test
 	$(BIN)/pytest claims $(ARGS)
+
+proofs: $(VENV)/.with-test
+	$(BIN)/python -m attention_claims.harness.checking.coq
 
 test: $(VENV)/.with-test
 	$(BIN)/pytest claims $(CLAIMS_ARGS)

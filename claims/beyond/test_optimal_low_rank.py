@@ -25,8 +25,11 @@ from attention_claims.authoring import (
     cases,
     check,
     head_error,
+    luck,
     ten_to,
 )
+
+from ..single_head import probe_rule
 
 CLAIM = Claim(
     id="optimal-low-rank",
@@ -39,21 +42,39 @@ CLAIM = Claim(
         "rank": Setting(3, 1, 768, "the bound r on W's rank"),
     },
     validate=lambda s: "rank must be at most d" if s.rank > s.d else None,
+    float32=True,
 )
 
 LEARNER = "learn_low_rank_optimal"
 
 # As in exact-recovery, with one digit more for the conditioning of r random columns.
-ACCURACY = 1e-8
 DIGITS_LOST = 11
 
 
-def learn(impl, draw, W, r, label, v=None, digits=None):
-    d = len(W)
-    model = Attention.of([(W, draw.vector(d) if v is None else v)])
-    instance = draw.instance(LEARNER, model, label, digits=digits, max_rank=r)
-    run = impl.solve(instance, ten_to(DIGITS_LOST - digits) if digits else ACCURACY, may_retry=True)
+def accuracy(impl):
+    return impl.by_type(1e-8, 1e-2)
+
+
+def problem(draw, W, r, label, v=None, digits=None):
+    head = Attention.of([(W, draw.vector(len(W)) if v is None else v)])
+    return draw.instance(LEARNER, head, label, digits=digits, max_rank=r)
+
+
+def learn(impl, draw, W, r, label, v=None, digits=None, within=None):
+    d, within = len(W), within or (ten_to(DIGITS_LOST - digits) if digits else accuracy(impl))
+    run = impl.solve(problem(draw, W, r, label, v, digits), within, forgive=luck.with_probes)
     impl.spends(run, d + r * (2 * d - r), longest=2)
+
+
+@check(Evidence.STATISTICAL, judges=LEARNER)
+def test_is_reliable(impl, draw):
+    """First tries fail no more often than luck explains."""
+    impl.is_reliable(
+        lambda: problem(draw, draw.matrix(4, rank=2), 2, "Gaussian factors"),
+        accuracy(impl),
+        forgive=luck.with_probes,
+        rate=probe_rule.success_rate(impl),
+    )
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, headline="queries")
@@ -91,6 +112,21 @@ def test_edge_case(impl, draw, case):
         learn(impl, draw, W, r, case, v)
 
 
+@check(Evidence.PROPERTY, judges=LEARNER)
+def test_steep_heads(impl, draw):
+    """With entries of W up to 20, a result still fits the answers that it got, or is refused."""
+    for d in (1, 1, 1, 2, 2, 3):
+        instance = problem(draw, cases.steep_matrix(draw, d), d, "entries up to 20")
+        impl.fits_or_fails(instance, accuracy(impl))
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+def test_wide_head(impl, draw):
+    """The count suffices at d = 96 and rank 8 too."""
+    # In float32 the worst of 1,500 probes, times the skeleton's conditioning, leaves two digits.
+    learn(impl, draw, draw.matrix(96, rank=8), 8, "d = 96", within=impl.by_type(1e-8, 1e-1))
+
+
 @check(Evidence.PRECISION, judges=LEARNER, precise=True)
 @pytest.mark.parametrize("digits", [30, 300])
 def test_error_follows_precision(impl, draw, digits):
@@ -112,6 +148,8 @@ def test_a_check_column_shows_a_higher_rank(expect, draw, reference):
         except NotIdentifiable:
             outcomes[rank] = "refused"
         else:
-            expect.at_most("relative error", head_error(head, model.heads[0]), ACCURACY)
+            expect.at_most(
+                "relative error", head_error(head, model.heads[0]), 1e-8
+            )  # as `accuracy`
             expect.equal("queries", oracle.queries, d + r * (2 * d - r) + d - r)
     expect.equal("only the higher rank is refused", outcomes == {3: "refused"}, True)

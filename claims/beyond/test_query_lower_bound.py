@@ -1,15 +1,15 @@
-"""The one-head learners have no query to spare.
+"""The one-head learners have next to no query to spare.
 
 Statement
-    Drop any one query from a run of d + d² queries, or of d + r(2d − r) at rank r. Then a clearly
-    different model of the same kind gives the same answers to all of the others.
+    Every deterministic learner whose queries have at most two tokens needs d² of them to find W.
 Assumptions
-    None.
+    v ≠ 0, and the learner is right for every W.
 Source
     This project's own.
 Checked
-    For each query of one run of the reference, such a model is built, and verified to 50 digits.
-    That is a witness for that run, and no theorem about all learners.
+    Proved in Coq. Numerically, we also drop each query from one run of the reference, of d + d²
+    queries or of d + r(2d − r) at rank r, and build a clearly different model that gives the other
+    answers to 50 digits. That is a test of those runs, and no theorem.
 """
 
 import mpmath
@@ -30,7 +30,7 @@ from attention_claims.authoring import (
 
 CLAIM = Claim(
     id="query-lower-bound",
-    statement="Without any one query of a run, a different model gives the same answers.",
+    statement="A deterministic learner with queries of at most two tokens needs d² of them.",
     source="ours",
     origin=Origin.OURS,
     position=210,
@@ -39,6 +39,8 @@ CLAIM = Claim(
 
 DIGITS = 60
 STEP = 0.01
+# Of the 60 digits, Newton's method aims at 55, and a last evaluation from the definition asks 50.
+AIM, AGREEMENT = 1e-55, 1e-50
 
 
 def model_of(parameters, d):
@@ -65,7 +67,7 @@ def lookalike(start, d, batches, y, dropped):
     kept = np.arange(len(y)) != dropped
     for _ in range(20):  # Newton's method: a float64 Jacobian gains about 8 digits a step
         misfit = (answers(parameters, d, batches, DIGITS) - y)[kept]
-        if abs(misfit).max() < 1e-55:
+        if abs(misfit).max() < AIM:
             break
         inverse = np.linalg.pinv(jacobian(parameters, d, batches)[kept])
         parameters = parameters - inverse @ misfit.astype(float)
@@ -96,19 +98,27 @@ def show_each_query_is_needed(expect, run, rank):
             theirs = [other.by_definition(query) for X in batches for query in X]
             with expect.about(f"without query {dropped}"):
                 expect.at_most(
-                    "gap in the other answers", np.delete(abs(y - theirs), dropped).max(), 1e-50
+                    "gap in the other answers", np.delete(abs(y - theirs), dropped).max(), AGREEMENT
                 )
-                # A step of 0.01 in the factors moves W or v by about as much.
+                # A step of 0.01 in the factors moves W or v by about as much; 1e-5 is still far
+                # above the agreement.
                 expect.at_least("distance", head_error(other.heads[0], head), 1e-5)
 
 
-@check(Evidence.WITNESS, judges="learn_single_head", reference_only=True, headline="distance")
+@check(Evidence.FORMAL, proves_claim=True)
+def test_theorem(coq):
+    """Every deterministic learner with queries of at most two tokens needs d² of them."""
+    coq.proves("query_lower_bound")
+    coq.states("query_lower_bound", {"d": 7}, queries=7**2, tokens=2)
+
+
+@check(Evidence.PROPERTY, judges="learn_single_head", reference_only=True, headline="distance")
 def test_full_rank(impl, expect, run_of, settings):
     """Each of the d + d² queries of one run is needed."""
     show_each_query_is_needed(expect, run_of(settings.d), settings.d)
 
 
-@check(Evidence.WITNESS, judges="learn_low_rank_optimal", reference_only=True)
+@check(Evidence.PROPERTY, judges="learn_low_rank_optimal", reference_only=True)
 def test_low_rank(impl, expect, run_of):
     """Each of the d + r(2d − r) queries of one run at rank 1 is needed, among heads of rank 1."""
     show_each_query_is_needed(expect, run_of(1, max_rank=1), 1)

@@ -2,10 +2,11 @@
 
 Statement
     With u huge, every head's sigmoid is a step, and the heads can be read one at a time while the
-    others are saturated. The learner returns the canonical heads within 1e-6, or refuses. It never
-    returns a wrong model.
+    others are saturated. The learner returns the canonical heads within 1e-6, or refuses.
 Assumptions
     d ≥ 2, every W_h has rank ≥ 2, and no two W_h are proportional. Outside them it may refuse.
+    Each head's effect on the answers is well above rounding: we check gaps between heads down to
+    1e-3, and a v down to 1e-4 of the others. Near rounding it can return a wrong model.
 Source
     This project's own. Paper B reports no success in 100 at eight heads with float64 answers.
 Checked
@@ -26,11 +27,13 @@ from attention_claims.authoring import (
     Setting,
     cases,
     check,
+    luck,
 )
 
 CLAIM = Claim(
     id="multi-head-saturation",
-    statement="From float64 answers and with H unknown, saturation gives every head or refuses.",
+    statement="From float64 answers and with H unknown, saturation gives every head "
+    "that stands well above rounding, or refuses.",
     source="ours",
     origin=Origin.OURS,
     position=240,
@@ -57,18 +60,30 @@ def right_or_refused(impl, instance):
     return run
 
 
+@check(Evidence.STATISTICAL, judges=LEARNER)
+def test_is_reliable(impl, draw):
+    """On one head, first tries are refused no more often than luck explains."""
+    impl.is_reliable(
+        lambda: problem(draw, draw.heads(2, 1)), ACCURACY, forgive=luck.with_search, rate=0.99
+    )
+
+
 @check(Evidence.PROPERTY, judges=LEARNER, headline=RELATIVE)
 def test_many_heads_in_float64(impl, draw, settings):
     """Every head is found, where decoding would need about six more digits for each."""
     instance = problem(draw, draw.heads(settings.d, settings.heads))
-    impl.spends(impl.solve(instance, ACCURACY, may_retry=True), instance.limits.queries)
+    impl.spends(impl.solve(instance, ACCURACY, forgive=luck.with_search), instance.limits.queries)
 
 
 @check(Evidence.STATISTICAL, judges=LEARNER)
 def test_success_rate(impl, expect, draw, effort):
     """With one try each, nearly all Gaussian models are recovered, and none wrongly."""
     instances = (problem(draw, draw.heads(4, 3)) for _ in range(effort(10, 20, 200)))
-    expect.equal("wrong models", impl.succeeds(instances, ACCURACY, rate=0.95)["wrong"], 0)
+    expect.equal(
+        "wrong models",
+        impl.succeeds(instances, ACCURACY, rate=0.95, forgive=luck.with_search)["wrong"],
+        0,
+    )
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
@@ -77,7 +92,9 @@ def test_any_scale(impl, draw, w, v):
     """No bound on the weights is given, and W or v may be 1,000 times larger or smaller."""
     model = draw.heads(3, 3)
     impl.solve(
-        problem(draw, Attention(w * model.W, v * model.v), "scaled"), ACCURACY, may_retry=True
+        problem(draw, Attention(w * model.W, v * model.v), "scaled"),
+        ACCURACY,
+        forgive=luck.with_search,
     )
 
 
@@ -86,7 +103,7 @@ def test_any_scale(impl, draw, w, v):
 def test_with_a_bound_on_the_rank(impl, draw, max_rank):
     """Heads of rank 2 are recovered with a tight bound on the rank, and with a loose one."""
     model = Attention.of((draw.matrix(12, rank=2), draw.vector(12)) for _ in range(2))
-    impl.solve(problem(draw, model, "rank 2", max_rank), ACCURACY, may_retry=True)
+    impl.solve(problem(draw, model, "rank 2", max_rank), ACCURACY, forgive=luck.with_search)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
@@ -95,12 +112,14 @@ def test_with_a_bound_on_the_rank(impl, draw, max_rank):
 )
 def test_edge_case(impl, draw, case):
     """The assumptions say nothing of the v_h, and are about the canonical heads."""
-    impl.solve(problem(draw, cases.MULTI_HEAD[case](draw), case), ACCURACY, may_retry=True)
+    impl.solve(
+        problem(draw, cases.MULTI_HEAD[case](draw), case), ACCURACY, forgive=luck.with_search
+    )
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_never_a_wrong_model(impl, expect, draw, effort):
-    """Close, weak, proportional, rank-1 and zero heads get the right answer or a refusal."""
+    """Heads as close as 1e-3, as weak as 1e-4 or degenerate get the right answer or a refusal."""
     models = [cases.mixed_heads(draw) for _ in range(effort(4, 20, 200))]
     models += [
         (cases.MULTI_HEAD[case](draw), [case]) for case in ("doubled-W", "negated-W", "one-zero-W")
@@ -112,8 +131,15 @@ def test_never_a_wrong_model(impl, expect, draw, effort):
     runs.append(right_or_refused(impl, problem(draw, too_low, "rank above the bound", 2)))
     expect.note("share refused", sum(bool(run.refusal) for run in runs) / len(runs))
     impl.solve(
-        problem(draw, draw.heads(2, 2)), ACCURACY, may_retry=True
+        problem(draw, draw.heads(2, 2)), ACCURACY, forgive=luck.with_search
     )  # refusing all is no answer
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+def test_wide_heads(impl, draw):
+    """Two heads of full rank are recovered at d = 40 too."""
+    instance = problem(draw, draw.heads(40, 2), "d = 40")
+    impl.spends(impl.solve(instance, ACCURACY, forgive=luck.with_search), instance.limits.queries)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)

@@ -8,8 +8,8 @@ Assumptions
 Source
     This project's own remark on the hypotheses of paper A's Theorem 6.2.
 Checked
-    The identity behind it is proved. The error's fall with s is tested at τ = 1. A witness shows
-    that inside the unit ball the same noise hides everything.
+    Proved in Coq, and so is that inside the unit ball noise of size ‖v‖ hides everything. The
+    error's fall with s is also tested, at τ = 1.
 """
 
 import numpy as np
@@ -56,9 +56,19 @@ def learn_with_long_tokens(oracle, s):
     return np.linalg.solve(U, np.log(alpha / (1 - alpha))), v
 
 
+@check(Evidence.FORMAL, proves_claim=True)
+def test_theorem(coq):
+    """Tokens of norm s cut the error to C·τ/s, and in the unit ball τ = ‖v‖ hides every W."""
+    coq.proves("unbounded_tokens")
+    coq.proves("unit_ball_hides_W")
+    oracle = Oracle(Attention.of([(np.eye(7), np.ones(7))]).function(), 7)
+    learn_with_long_tokens(oracle, 10.0)
+    coq.states("unbounded_tokens", {"d": 7}, queries=oracle.queries, tokens=2)
+
+
 @check(Evidence.SYMBOLIC)
 def test_the_signal_grows_with_s(expect):
-    """The probe (s·u, q/s) keeps its score, and multiplies the sigmoid by s."""
+    """At d = 2, the probe (s·u, q/s) keeps its score, and multiplies the sigmoid by s."""
     W, (u, q, v), s = symbols("W", 2, 2), symbols("x", 3, 2), sympy.Symbol("s", positive=True)
     f = definition.attention(np.array([q / s + u * s, q / s]), [(W, v)], sympy.exp)
     expect.identity("difference", f, (q @ v) / s + s * (u @ v) * sigmoid(u @ W @ q))
@@ -79,9 +89,9 @@ def test_error_falls_with_s(expect, draw, settings, shape):
             expect.at_most(f"error at s = 1e{power}", error, bound)
 
 
-@check(Evidence.WITNESS)
+@check(Evidence.SYMBOLIC)
 def test_in_the_unit_ball_noise_hides_everything(expect):
-    """There |f| ≤ ‖v‖, so at τ = ‖v‖ the answer 0 is within τ of f, whatever W is."""
+    """On three tokens whose values are within ±‖v‖, |f| ≤ ‖v‖ whatever the scores are."""
     # f is a mean of values x_i·v = ‖v‖·cos θ_i·‖x_i‖, each of which is ‖v‖·(1 − gap) with gap ≥ 0.
     size, gaps = sympy.Symbol("size", positive=True), sympy.symbols("gap:3", nonnegative=True)
     for sign in (1, -1):

@@ -9,8 +9,8 @@ Assumptions
 Source
     Paper B, reconstructed from its abstract and a reader's notes.
 Checked
-    That merging and dropping keep the function is proved. For the converse, a query is produced
-    for each tested pair of different models. That covers those pairs, and is no proof for all.
+    Proved in Coq, both ways. For examples of different models we also produce a query that tells
+    them apart, and a search tries the harness's own canonical form.
 """
 
 import mpmath
@@ -25,7 +25,6 @@ from attention_claims.authoring import (
     Draw,
     Evidence,
     Origin,
-    as_mpf,
     cases,
     check,
     column,
@@ -64,6 +63,12 @@ def separating_query(draw, first, second):
     return queries[np.argmax(gaps)], max(gaps)
 
 
+@check(Evidence.FORMAL, proves_claim=True)
+def test_theorem(coq):
+    """The canonical heads keep the function, and equal functions have equal canonical heads."""
+    coq.proves("canonical_form")
+
+
 @check(Evidence.SYMBOLIC)
 def test_merging_and_dropping(expect):
     """A head is linear in v, for any N and d, since its attention weights p depend on W alone."""
@@ -90,28 +95,27 @@ PAIRS = {
 @check(Evidence.WITNESS, headline="gap")
 @pytest.mark.parametrize("change", PAIRS)
 def test_a_query_tells_them_apart(expect, draw, change):
-    """These models have the same V, so one token cannot tell them apart. A longer query does."""
+    """A query tells these two models apart, although their V agree up to rounding."""
     parts = draw.heads(3, 3)
     first, second = Attention.of(parts.heads[:2]), Attention.of(PAIRS[change](parts.W, parts.v))
     query, _ = separating_query(draw, first, second)
-    with mpmath.workdps(DIGITS):  # verified apart from the oracle that found it
-        gap = abs(first.by_definition(query) - second.by_definition(query))
+    gap = abs(first.enclosure(query) - second.enclosure(query))  # apart from the oracle
     expect.at_least("gap", gap, RESOLUTION)
     expect.note("tokens in the query", len(query))
 
 
 @check(Evidence.WITNESS)
 def test_two_tokens_are_not_enough(expect):
-    """σ(s) + σ(−s) = 1 makes two different models agree up to two tokens. Three tell them apart."""
+    """At d = 2, two different models agree up to two tokens, and three tell them apart."""
     W, v = symbols("W", 2, 2), symbols("v", 2)
     for length in (1, 2):
         X = symbols("x", length, 2)
         pair = definition.attention(X, [(W, v), (-W, v)], sympy.exp)
         expect.identity("difference", pair, definition.attention(X, [(0 * W, 2 * v)], sympy.exp))
-    X, one = as_mpf([[2], [1], [1]]), as_mpf([[1]])
-    pair = definition.attention(X, [(one, one[0]), (-one, one[0])])
-    gap = abs(pair - definition.attention(X, [(0 * one, 2 * one[0])]))
-    expect.at_least("gap at three tokens", gap, 0.01)
+    X, W, v = np.outer([2.0, 1, 1], [1, 0]), np.diag([1, 0]), np.array([1, 0])
+    pair, single = Attention.of([(W, v), (-W, v)]), Attention.of([(0 * W, 2 * v)])
+    gap = abs(pair.enclosure(X) - single.enclosure(X))
+    expect.at_least("gap at three tokens", gap, 0.01)  # any enclosure that leaves out 0 would do
 
 
 @check(Evidence.PROPERTY)

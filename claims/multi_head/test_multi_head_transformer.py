@@ -33,6 +33,7 @@ from attention_claims.authoring import (
     cases,
     check,
     errors,
+    luck,
     ten_to,
 )
 
@@ -51,6 +52,7 @@ CLAIM = Claim(
         "digits": Setting(160, 100, 1000, "the working precision"),
     },
     validate=validate,
+    float32=True,
 )
 
 LEARNER = "learn_multi_head_transformer"
@@ -61,17 +63,33 @@ def problem(draw, model, label="Gaussian weights", digits=160, **changes):
     return draw.instance(LEARNER, model, label, digits=digits, **given)
 
 
-def learn(impl, instance):
+def accuracy(impl, heads, max_heads, digits):
     if impl.is_precise:
-        left = instance.digits - digits_lost(impl, len(instance.model.W))
+        left = digits - digits_lost(impl, heads)
         # A gradient from nearby queries may cost half of the digits that decoding leaves.
-        accuracy = ten_to(-left if impl.is_reference else -left // 2)
-    elif instance.arguments["max_heads"] == 1:
-        instance = replace(instance, digits=None)
-        accuracy = FLOAT64_ACCURACY
-    else:
+        return ten_to(-left if impl.is_reference else -left // 2)
+    impl.require_float64("a decoding and a gradient each cost it most of its digits")
+    if max_heads > 1:
         raise NotApplicable("decoding several heads leaves float64 too few digits for the walk")
-    impl.spends(impl.solve(instance, accuracy, may_retry=True), instance.limits.queries)
+    return FLOAT64_ACCURACY
+
+
+def learn(impl, instance):
+    within = accuracy(impl, len(instance.model.W), instance.arguments["max_heads"], instance.digits)
+    instance = instance if impl.is_precise else replace(instance, digits=None)
+    impl.spends(impl.solve(instance, within, forgive=luck.with_rounding), instance.limits.queries)
+
+
+@check(Evidence.STATISTICAL, judges=LEARNER)
+def test_is_reliable(impl, draw):
+    """On the smallest Transformers, first tries fail no more often than luck explains."""
+    digits = 100 if impl.is_precise else None
+    impl.is_reliable(
+        lambda: problem(draw, draw.transformer(2, 1, 1), digits=digits),
+        accuracy(impl, 1, 1, digits),
+        forgive=luck.with_rounding,
+        rate=0.99,
+    )
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, headline=RELATIVE)
@@ -140,6 +158,13 @@ EDGE_CASES = {
 def test_edge_case(impl, draw, case):
     """The bounds may be loose, and the heads may share their values."""
     learn(impl, replace(EDGE_CASES[case](draw), label=case))
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+def test_wide_transformer(impl, draw):
+    """The result holds at d = 8 too."""
+    heads, digits = (2, 120) if impl.is_precise else (1, None)
+    learn(impl, problem(draw, draw.transformer(8, heads, 2), "d = 8", digits))
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)

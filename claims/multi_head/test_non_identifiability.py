@@ -1,18 +1,18 @@
 """Several heads are not determined by the function that they compute.
 
 Statement
-    For H ≥ 2, the heads (W, λ_h·b) compute one function for every λ on the simplex.
+    Every model with H ≥ 2 heads computes the same function as another one. In particular, the
+    heads (W, λ_h·b) compute one function for every λ on the simplex.
 Assumptions
-    All heads share one W.
+    Another order of the heads counts as other parameters.
 Source
     Paper A (v1), Proposition 7.1.
 Checked
-    Proved for every length and width. One learner gets identical transcripts from two such
+    Both are proved in Coq. One learner gets identical transcripts from two such
     models. Witnesses mark the limits of the statement. The claim multi-head-recovery runs paper
     B's learner on such a model, and gets the one merged head.
 """
 
-import mpmath
 import numpy as np
 import pytest
 import sympy
@@ -41,9 +41,9 @@ CLAIM = Claim(
         "heads": Setting(3, 2, 32, "H; the proposition needs H ≥ 2"),
     },
     findings={
-        "limits-of-the-statement": "v1 words the proposition for any model, but it holds only as "
-        "a claim that such models exist. At H = 1 it would contradict Theorem 4.1, and by paper B "
-        "merging and permuting heads are the only ambiguities.",
+        "limits-of-the-statement": "The proposition is about every model, and v1's proof covers "
+        "only heads that share W: with different W, trading v changes the function. It is true of "
+        "every model with H ≥ 2 if another order of the heads counts as other parameters.",
     },
 )
 
@@ -54,9 +54,16 @@ def split_model(draw, W, b, heads):
     return Attention.of((W, share * b) for share in shares)
 
 
+@check(Evidence.FORMAL, proves_claim=True)
+def test_theorem(coq):
+    """The paper's construction works, and Proposition 7.1 holds of every model with H ≥ 2."""
+    coq.proves("shared_W_construction")
+    coq.proves("non_identifiability")
+
+
 @check(Evidence.SYMBOLIC)
 def test_one_function_for_every_split(expect):
-    """Two heads with the same weights p merge, for any N and d. Repeating that merges any H."""
+    """Two heads with the same weights p merge, for any N and d."""
     N, d = sympy.symbols("N d", integer=True, positive=True)
     X, p, b = sympy.MatrixSymbol("X", N, d), column("p", N), column("b", d)
     first, second = symbols("lambda", 2)
@@ -75,13 +82,14 @@ def test_on_the_definition(expect, heads):
     expect.identity("difference", split, definition.attention(X, [(W, b)], sympy.exp))
 
 
-@check(Evidence.WITNESS, judges="learn_single_head", reference_only=True, headline="differences")
+@check(Evidence.PROPERTY, judges="learn_single_head", reference_only=True, headline="differences")
 def test_identical_transcripts(impl, expect, draw, settings):
     """One learner asks two different models the same queries and gets the same 40-digit answers."""
     W, b = draw.matrix(settings.d), cases.on_grid(draw.vector(settings.d))
     first = split_model(draw, W, b, settings.heads)
     second = Attention.of((W, b * (h == 0)) for h in range(settings.heads))
     first = Attention(first.W, first.v[np.argsort(abs(first.v).sum(axis=1))])  # least share first
+    # The first head has at most half of b in one model, and all of it in the other.
     expect.at_least(
         "distance between the models", abs(first.v - second.v).max() / abs(b).max(), 0.5
     )
@@ -99,15 +107,19 @@ def test_identical_transcripts(impl, expect, draw, settings):
 
 @check(Evidence.WITNESS)
 def test_limits_of_the_statement(expect):
-    """One head has no split to vary, and with two different W the split changes the function."""
+    """One head has no split to vary. With two W, a new split changes F, and a swap does not."""
     X = np.array([[1.0], [2.0]])
 
     def gap(first, second):
-        with mpmath.workdps(50):
-            return abs(Attention.of(first).by_definition(X) - Attention.of(second).by_definition(X))
+        return abs(Attention.of(first).enclosure(X) - Attention.of(second).enclosure(X))
 
-    # The gaps are about 0.1, and are worked out to 50 digits.
+    # The gaps are about 0.1. Any enclosure that leaves out 0 would do.
     expect.at_least("gap when one head's v changes", gap([([[1]], [1])], [([[1]], [0.5])]), 0.01)
     expect.at_least("gap when one head's W changes", gap([([[1]], [1])], [([[2]], [1])]), 0.01)
     even, uneven = ([([[1]], [share]), ([[-1]], [1 - share])] for share in (0.5, 0.25))
     expect.at_least("gap when different W trade v", gap(even, uneven), 0.01)
+
+    N, d = sympy.symbols("N d", integer=True, positive=True)
+    tokens = sympy.MatrixSymbol("X", N, d)
+    first, second = (column(f"p{h}", N).T * tokens * column(f"v{h}", d) for h in (1, 2))
+    expect.identity("difference of a swap", first + second, second + first)

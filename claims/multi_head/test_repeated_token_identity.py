@@ -9,7 +9,8 @@ Assumptions
 Source
     Paper B, reconstructed from its abstract.
 Checked
-    The identity is proved for every m. A decoding is tested, with both of the reference's decoders.
+    Proved in Coq for every d, m and H, and so is that 2H values determine a decoding. The
+    reference's two decoders are tested.
 """
 
 import mpmath
@@ -25,6 +26,7 @@ from attention_claims.authoring import (
     as_mpf,
     check,
     definition,
+    limits_of,
     symbols,
     ten_to,
 )
@@ -43,6 +45,15 @@ CLAIM = Claim(
     },
     validate=validate,
 )
+
+
+@check(Evidence.FORMAL, proves_claim=True)
+def test_theorem(coq):
+    """The identity holds for every d, m and H, and 2H values determine a decoding."""
+    coq.proves("repeated_token_identity")
+    coq.proves("samples_determine_decoding")
+    copies = limits_of("learn_multi_head", d=1, max_heads=5).length - 1
+    coq.states("samples_determine_decoding", {"H": 5}, samples=copies)
 
 
 @check(Evidence.SYMBOLIC)

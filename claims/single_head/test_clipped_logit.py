@@ -8,9 +8,9 @@ Assumptions
 Source
     Paper A, Lemma 6.1 in v1 and Lemma A.1 in v2.
 Checked
-    Proved: clipping moves no point away from α, and logit′ is below the constant on the whole
-    interval. The mean value theorem joins the two. Also proved: the sharp constant, and that the
-    clip is needed. `clipped_logit` is tested against its definition and against the bound.
+    Proved in Coq, with the sharp constant. Interval arithmetic bounds the slope a second time, and
+    gives the counterexample to a constant that is too low. Also proved: that the clip is needed.
+    `clipped_logit` is tested against its definition and against the bound.
 """
 
 import math
@@ -43,14 +43,23 @@ CLAIM = Claim(
     findings={
         "sharp-constant": "The constant 5 can be lowered to 2 + 2cosh(½), and no further.",
     },
+    float32=True,
 )
 
 FUNCTION = "clipped_logit"
 C = 1 / (1 + math.exp(0.5))
 
-# α is rounded to 1e-16 and the slope is 4, so even plain log(p/(1 − p)) breaks the bound for
-# neighbouring floats. This allows a few such roundings.
-ULPS = 2e-15
+
+def rounding(impl):
+    """α is rounded, and the slope is 4, so even log(p/(1 − p)) breaks the bound for neighbours.
+
+    This allows a few such roundings: 18 of 1.1e-16, or of 6e-8 in float32.
+    """
+    return impl.by_type(2e-15, 1.1e-6)
+
+
+def largest(impl):
+    return impl.by_type(1e300, 1e38)
 
 
 def logit(p):
@@ -60,6 +69,16 @@ def logit(p):
 def secant_slope(alpha, estimate):
     """An enclosure of |logit(α̂) − logit(α)| / |α̂ − α|."""
     return abs(logit(arb(estimate)) - logit(arb(alpha))) / abs(arb(estimate) - arb(alpha))
+
+
+@check(Evidence.FORMAL, proves_claim=True)
+def test_theorem(coq, expect, settings):
+    """Lemma 6.1 holds with 5, and with another constant just if that is ≥ 2 + 2cosh(½)."""
+    coq.proves("clipped_logit")
+    coq.states("clipped_logit", {}, constant=CLAIM.settings["lipschitz"].default)
+    coq.proves("sharp_constant")
+    with ctx.workprec(200):
+        expect.at_most("2 + 2cosh(½)", 2 + 2 * arb(0.5).cosh(), settings.lipschitz)
 
 
 @check(Evidence.INTERVAL, headline="largest slope")
@@ -126,6 +145,7 @@ def test_no_constant_without_the_clip(expect):
     L = sympy.Symbol("L", positive=True)
     estimate = sigmoid(L)
     expect.identity("difference of the odds", estimate / (1 - estimate), sympy.exp(L))
+    expect.equal("α̂ is above 0", estimate.is_positive is True, True)
     expect.equal("α̂ is below 1", sympy.together(1 - estimate).is_positive is True, True)
 
 
@@ -141,14 +161,15 @@ POINTS = {
 @pytest.mark.parametrize("where", POINTS)
 def test_matches_the_definition(impl, where):
     """`clipped_logit` is logit(clip(α)), for any real α."""
-    for alpha in POINTS[where]:
-        impl.solve(clipped_logit_call(alpha, where), {"error": ULPS})
+    for point in POINTS[where]:
+        alpha = min(max(point, -largest(impl)), largest(impl))
+        impl.solve(clipped_logit_call(alpha, where), {"error": rounding(impl)})
 
 
 @check(Evidence.PROPERTY, judges=FUNCTION)
 def test_slope_on_a_grid(impl, expect, settings):
     """The slope of `clipped_logit`, measured across and beyond the interval, keeps the bound."""
-    step = 1e-6
+    step = impl.by_type(1e-6, 1e-3)  # so that rounding moves a slope by less than 0.01
     for alpha in sorted([C, 1 - C - step, C - step, 1 - C, *(k / 100 for k in range(30, 71))]):
         low, high = (
             impl.run(clipped_logit_call(p, "a grid")).result for p in (alpha, alpha + step)
@@ -156,13 +177,14 @@ def test_slope_on_a_grid(impl, expect, settings):
         slope = abs(high - low) / step
         expect.row("slope", alpha=alpha, slope=slope)
         with expect.about(f"counterexample: α = {alpha!r}, α̂ = {alpha + step!r}"):
-            expect.at_most("slope", slope, settings.lipschitz + 2 * ULPS / step)
+            expect.at_most("slope", slope, settings.lipschitz + 2 * rounding(impl) / step)
 
 
 @check(Evidence.PRECISION, judges=FUNCTION, precise=True)
 @pytest.mark.parametrize("digits", [30, 300])
 def test_follows_the_precision(impl, digits):
     """On `mpf` input both the logit and the ends of the interval have the working precision."""
+    # Two digits are the same room as `rounding` leaves.
     for sevenths in (-1, 1, 3, 4, 6):
         with mpmath.workdps(digits):
             alpha = mpmath.mpf(sevenths) / 7
@@ -173,7 +195,7 @@ def test_follows_the_precision(impl, digits):
 def test_search_for_a_steep_pair(impl, expect, search, settings):
     """Hypothesis finds no α and α̂, near or far, at which `clipped_logit` breaks the bound."""
     inside = st.floats(math.nextafter(C, 1), math.nextafter(1 - C, 0))
-    gaps = st.floats(-1e-3, 1e-3) | st.floats(-1, 1) | st.floats(-1e300, 1e300)
+    gaps = st.floats(-1e-3, 1e-3) | st.floats(-1, 1) | st.floats(-largest(impl), largest(impl))
 
     @search(st.tuples(inside, gaps))
     def keeps_the_bound(example):
@@ -181,5 +203,5 @@ def test_search_for_a_steep_pair(impl, expect, search, settings):
         found = impl.run(clipped_logit_call(estimate, "found by search")).result
         with expect.about(f"counterexample: α = {alpha!r}, α̂ = {estimate!r}"):
             gap = abs(found - clipped_logit_call(alpha, "the truth").expected)
-            allowed = settings.lipschitz * mpmath.mpf(abs(estimate - alpha)) + ULPS
+            allowed = settings.lipschitz * mpmath.mpf(abs(estimate - alpha)) + rounding(impl)
             expect.at_most("gap between the logits", gap, allowed)

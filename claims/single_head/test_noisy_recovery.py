@@ -11,12 +11,13 @@ Source
     Paper A, Theorem 6.2 in v1 and Theorem 6.1 in v2. The constant 80 is from v1's proof. The
     findings are about v1; v2 may have mended them.
 Checked
-    Both bounds at exactly this τ, under random and hostile noise; the proof's steps; the slack.
+    Proved in Coq for every d, every oracle within τ and the estimates above. A learner is tested on
+    both bounds at exactly this τ, under random and hostile noise. We also check the proof's steps
+    and its slack.
 """
 
-import math
 from itertools import product
-from types import SimpleNamespace
+from math import inf, log10, sqrt
 
 import numpy as np
 import pytest
@@ -36,26 +37,31 @@ from attention_claims.authoring import (
     Setting,
     cases,
     check,
+    limits_of,
     symbols,
 )
 
+from . import noise_rule
+from .noise_rule import noise_of, require_resolution, resolves, rounding
 
-def tolerance(s):
-    """The theorem's τ."""
-    in_w = s.margin * s.eps_w / (80 * s.norm_bound**2 * s.d)
-    return min(s.margin / 2, s.eps_v / math.sqrt(s.d), in_w)
+CONSTANT = 80
+"""From v1's proof. The algebra below and Coq's statement are both held to this one."""
+
+
+def largest_tau(d, B, mu, eps_w, eps_v):
+    return min(mu / 2, eps_v / sqrt(d), mu * eps_w / (CONSTANT * B**2 * d))
 
 
 def validate(s):
     if s.margin**2 * s.d > 1:
         return f"margin must be at most 1/√d = {s.d**-0.5:.4g}, because ‖v‖ ≤ 1"
-    if tolerance(but(s, norm_bound=max(s.norm_bound, 100))) < 1e-14:
-        return "these settings need a τ that float64 cannot resolve: raise margin or eps_w"
     return None
 
 
-def but(s, **changes):
-    return SimpleNamespace(**vars(s) | changes)
+def outside(s):
+    return noise_rule.outside(
+        s, largest_tau(s.d, max(s.norm_bound, 100), s.margin, s.eps_w, s.eps_v)
+    )
 
 
 CLAIM = Claim(
@@ -66,68 +72,86 @@ CLAIM = Claim(
     position=70,
     settings={
         "d": Setting(4, 1, 48, "the width of a token"),
-        "norm_bound": Setting(10.0, 2, 1e4, "B; the theorem assumes B ≥ 2"),
+        "norm_bound": Setting(10.0, 0.1, 1e4, "B; the theorem assumes B ≥ 2"),
         "margin": Setting(0.1, 1e-6, 1, "μ, the least |v_i|"),
-        "eps_w": Setting(0.1, 1e-9, 0.999999, "ε_W; the theorem assumes 0 < ε_W < 1"),
-        "eps_v": Setting(0.1, 1e-9, 0.999999, "ε_v; the theorem assumes 0 < ε_v < 1"),
+        "eps_w": Setting(0.1, 1e-9, 100, "ε_W; the theorem assumes 0 < ε_W < 1"),
+        "eps_v": Setting(0.1, 1e-9, 100, "ε_v; the theorem assumes 0 < ε_v < 1"),
+        "noise": noise_rule.NOISE,
     },
     findings={
         "last-tolerance-omits-eps-v": "v1's proof leaves ε_v/√d out of its last choice of τ. The "
         "statement has it, and needs it.",
         "why-the-hypotheses": "B ≥ 2 is what keeps the probe with i = j in the unit ball, and the "
         "margin forces μ ≤ 1/√d.",
-        "proof-steps": "At the theorem's τ the bound holds without the clip too.",
+        "proof-steps": "At the theorem's τ the bound held without the clip too, wherever we tried.",
         "slack": "Under the most hostile noise that we built, the error in W stays below ε_W/4.",
     },
     validate=validate,
+    outside=outside,
+    float32=True,
 )
 
 LEARNER = "learn_noisy"
-
-# The bound on v is attained exactly, and each answer is rounded after the noise is added.
-ROUNDING = 1e-14
+LAYOUTS = ("spread", "one-entry")
 
 
-def bounded_head(draw, s, layout, v=None):
-    v = draw.vector_with_margin(s.d, s.margin) if v is None else v
-    return Attention.of([(cases.bounded_matrix(draw, s.d, s.norm_bound, layout), v)])
+def bounded_head(draw, d, B, mu, layout="spread", v=None):
+    """‖W‖_F = B, and unless v is given, it is a unit vector with one entry at the margin."""
+    v = draw.vector_with_margin(d, mu) if v is None else v
+    return Attention.of([(cases.bounded_matrix(draw, d, B, layout), v)])
 
 
-def problem(draw, s, model, shape, label, tau=None, digits=None):
-    noise = Noise(shape, tau or tolerance(s))
-    return draw.instance(LEARNER, model, label, noise=noise, digits=digits, **vars(s))
-
-
-def promised(s):
-    return {IN_W: s.eps_w, IN_V: s.eps_v + ROUNDING}
-
-
-def hard_instances(draw, s, shapes):
+def hard_heads(draw, d, bounds, mu):
     """W's norm spread out or in one entry; one entry of v at the margin, or all of them."""
-    for shape, B, layout, flat in product(
-        shapes, sorted({2.0, s.norm_bound, 100.0}), ("spread", "one-entry"), (False, True)
-    ):
-        case = but(s, norm_bound=B)
-        model = bounded_head(draw, case, layout, np.full(s.d, s.margin) if flat else None)
-        yield problem(draw, case, model, shape, f"B = {B:g}, {layout}")
+    for B, layout, flat in product(sorted(set(bounds)), LAYOUTS, (False, True)):
+        yield B, bounded_head(draw, d, B, mu, layout, np.full(d, mu) if flat else None)
+
+
+def problem(draw, head, noise, B, mu, eps_w, eps_v, label=None, digits=None):
+    given = {"norm_bound": B, "margin": mu, "eps_w": eps_w, "eps_v": eps_v}
+    return draw.instance(LEARNER, head, label or f"B = {B:g}", noise=noise, digits=digits, **given)
+
+
+@check(Evidence.FORMAL, proves_claim=True)
+def test_theorem(coq):
+    """Theorem 6.2 holds for every d and every oracle within τ, with our τ, count and limits."""
+    coq.proves("noisy_recovery")
+    d, B, mu, eps_w, eps_v = 7, 3.0, 0.25, 0.5, 0.125
+    limits = limits_of(LEARNER, d=d)
+    coq.states(
+        "noisy_recovery",
+        {"d": d, "B": B, "mu": mu, "eps_W": eps_w, "eps_v": eps_v},
+        constant=CONSTANT,
+        tolerance=largest_tau(d, B, mu, eps_w, eps_v),
+        queries=limits.queries,
+        tokens=limits.length,
+        radius=limits.token_norm,
+    )
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, headline=IN_W)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_both_bounds_hold(impl, draw, settings, shape):
     """At the theorem's τ both bounds hold, within d + d² queries in the unit ball."""
-    for instance in hard_instances(draw, settings, [shape]):
-        run = impl.solve(instance, promised(settings))
-        impl.spends(run, settings.d + settings.d**2, longest=2)
+    d, mu, eps_w, eps_v = settings.d, settings.margin, settings.eps_w, settings.eps_v
+    require_resolution(impl, largest_tau(d, 2, mu, eps_w, eps_v))
+    for B, head in hard_heads(draw, d, (2.0, settings.norm_bound, 100.0), mu):
+        tau = min(mu / 2, eps_v / sqrt(d), mu * eps_w / (CONSTANT * B**2 * d))
+        if resolves(impl, tau):
+            instance = problem(
+                draw, head, noise_of(shape, tau, settings.noise), B, mu, eps_w, eps_v
+            )
+            run = impl.solve(instance, {IN_W: eps_w, IN_V: eps_v + rounding(impl)})
+            impl.spends(run, d + d**2, longest=2)
 
 
-EDGE_CASES = {
-    "bound-on-v-is-tight": {"eps_v": 1e-7},
-    "d-is-1": {"d": 1},
-    "largest-margin": {"margin": 0.5},
-    "small-margin": {"margin": 1e-5},
-    "small-eps-w": {"eps_w": 1e-6},
-    "loosest-targets": {"eps_w": 0.99, "eps_v": 0.99, "norm_bound": 2.0, "d": 2, "margin": 0.7},
+EDGE_CASES = {  # d, B, μ, ε_W, ε_v
+    "bound-on-v-is-tight": (4, 10.0, 0.1, 0.1, 1e-7),
+    "d-is-1": (1, 10.0, 0.1, 0.1, 0.1),
+    "largest-margin": (4, 10.0, 0.5, 0.1, 0.1),
+    "small-margin": (4, 10.0, 1e-5, 0.1, 0.1),
+    "small-eps-w": (4, 10.0, 0.1, 1e-6, 0.1),
+    "loosest-targets": (2, 2.0, 0.7, 0.99, 0.99),
 }
 
 
@@ -135,25 +159,39 @@ EDGE_CASES = {
 @pytest.mark.parametrize("case", EDGE_CASES)
 def test_edge_case(impl, draw, case):
     """The bounds hold at the corners of the hypotheses."""
-    usual = {name: setting.default for name, setting in CLAIM.settings.items()}
-    s = SimpleNamespace(**usual | EDGE_CASES[case])
+    d, B, mu, eps_w, eps_v = EDGE_CASES[case]
+    require_resolution(impl, tau := largest_tau(d, B, mu, eps_w, eps_v))
     for shape in ("all-high", "push-up", "push-down"):
-        impl.solve(problem(draw, s, bounded_head(draw, s, "spread"), shape, case), promised(s))
+        head = bounded_head(draw, d, B, mu)
+        instance = problem(draw, head, Noise(shape, tau), B, mu, eps_w, eps_v, case)
+        impl.solve(instance, {IN_W: eps_w, IN_V: eps_v + rounding(impl)})
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+def test_wide_head(impl, draw):
+    """Both bounds hold at d = 32, where a needless factor of d in the error would show."""
+    d, mu, eps = 32, 0.17, 0.5
+    for shape in ("push-up", "push-down"):
+        for B, head in hard_heads(draw, d, (2.0, 10.0), mu):
+            if resolves(impl, tau := largest_tau(d, B, mu, eps, eps)):
+                instance = problem(draw, head, Noise(shape, tau), B, mu, eps, eps)
+                impl.spends(impl.solve(instance, {IN_W: eps, IN_V: eps}), d + d**2, longest=2)
 
 
 @check(Evidence.PRECISION, judges=LEARNER, precise=True)
 def test_bounds_far_below_float64(impl, draw):
     """With 80 digits, the bounds hold for ε = 1e-50."""
-    s = SimpleNamespace(d=3, norm_bound=4.0, margin=0.2, eps_w=1e-50, eps_v=1e-50)
+    d, B, mu, eps = 3, 4.0, 0.2, 1e-50
     for shape, layout in (("push-up", "spread"), ("random", "one-entry")):
-        model = bounded_head(draw, s, layout, draw.vector_with_margin(s.d, 0.21))
-        instance = problem(draw, s, model, shape, layout, digits=80)
-        impl.solve(instance, {IN_W: s.eps_w, IN_V: s.eps_v})
+        # The weights are scaled by 1000/1001 to fill the digits, so v starts above the margin.
+        head = bounded_head(draw, d, B, 0.21, layout)
+        noise = Noise(shape, largest_tau(d, B, mu, eps, eps))
+        impl.solve(problem(draw, head, noise, B, mu, eps, eps, digits=80), {IN_W: eps, IN_V: eps})
 
 
 @check(Evidence.SYMBOLIC)
 def test_proof_algebra(expect):
-    """The error in α̂ splits as in the proof's (4), and the constant 80 covers it for all B ≥ 2."""
+    """The error in α̂ splits as in the proof's (4), and τ's constant covers 2·5·2B·(3B + 2)/B²."""
     a, b, alpha, v_i, v_j, eta_i, eta_j, eta_f = symbols("s", 8)
     y = a * v_j + alpha * b * v_i + eta_f
     estimate = (y - a * (v_j + eta_j)) / (b * (v_i + eta_i))
@@ -162,44 +200,49 @@ def test_proof_algebra(expect):
 
     # An entry's error is at most 5/(ab) · (3B + 2)τ/μ. In units of ε_W/d, that is at most ½.
     B = 2 + sympy.Symbol("excess", nonnegative=True)
-    entry = 5 * 2 * B * (3 * B + 2) / (80 * B**2)
+    entry = 5 * 2 * B * (3 * B + 2) / (sympy.Rational(CONSTANT) * B**2)
     expect.equal("half of ε_W suffices", sympy.factor(1 - 2 * entry).is_nonnegative is True, True)
 
 
 @check(Evidence.PROPERTY)
 def test_proof_steps(expect, draw, settings):
     """|α̂ − α| ≤ (3B + 2)τ/μ, α is in the lemma's interval, and the clip is not needed."""
-    d, E = settings.d, np.eye(settings.d)
-    for instance in hard_instances(draw, settings, SHAPES):
-        oracle, ((W, _),), B = (
-            instance.oracle(),
-            instance.model.heads,
-            instance.arguments["norm_bound"],
-        )
-        a, b, v = 0.5, 1 / B, oracle(E[:, None])
-        y = oracle([[b * E[i] + a * E[j], a * E[j]] for i in range(d) for j in range(d)])
-        estimate = (y.reshape(d, d) - a * v) / (b * v[:, None])
-        error = abs(estimate - 1 / (1 + np.exp(-a * b * W))).max()
-        expect.at_most("|α̂ − α|", error, (3 * B + 2) * oracle.tolerance / settings.margin)
-        expect.at_most("largest score", abs(a * b * W).max(), 0.5 + ROUNDING)
-        unclipped = np.log(estimate / (1 - estimate)) / (a * b)
-        expect.at_most("error in W without the clip", np.linalg.norm(unclipped - W), settings.eps_w)
+    d, mu, eps_w, eps_v = settings.d, settings.margin, settings.eps_w, settings.eps_v
+    E = np.eye(d)
+    for shape in SHAPES:
+        for B, head in hard_heads(draw, d, (2.0, settings.norm_bound, 100.0), mu):
+            tau = largest_tau(d, B, mu, eps_w, eps_v)
+            oracle = problem(draw, head, Noise(shape, tau), B, mu, eps_w, eps_v).oracle()
+            a, b, W, v = 0.5, 1 / B, head.W[0], oracle(E[:, None])
+            y = oracle(
+                np.array([[b * E[i] + a * E[j], a * E[j]] for i in range(d) for j in range(d)])
+            )
+            estimate = (y.reshape(d, d) - a * v) / (b * v[:, None])
+            error = abs(estimate - 1 / (1 + np.exp(-a * b * W))).max()
+            expect.at_most("|α̂ − α|", error, (3 * B + 2) * tau / mu)
+            expect.at_most("largest score", abs(a * b * W).max(), 0.5 + 1e-14)  # a·b·B, rounded
+            unclipped = np.log(estimate / (1 - estimate)) / (a * b)
+            expect.at_most("error in W without the clip", np.linalg.norm(unclipped - W), eps_w)
 
 
 @check(Evidence.WITNESS)
-def test_last_tolerance_omits_eps_v(expect, draw):
-    """At the proof's last τ, min(μ/2, μ·ε_W/(80·B²·d)), the estimate of v can miss ε_v."""
-    s = SimpleNamespace(d=4, norm_bound=2.0, margin=0.4, eps_w=0.5, eps_v=1e-5)
-    model, tau = bounded_head(draw, s, "spread"), tolerance(but(s, eps_v=math.inf))
-    estimate = problem(draw, s, model, "all-high", "", tau).oracle()(np.eye(s.d)[:, None])
-    expect.at_least("error in v over ε_v", np.linalg.norm(estimate - model.v[0]) / s.eps_v, 2)
+def test_last_tolerance_omits_eps_v(expect):
+    """At the proof's last τ, min(μ/2, μ·ε_W/(80·B²·d)), the estimate of v can miss ε_v.
+
+    All is in exact fractions. The answers to the queries [e_i] are each τ too high.
+    """
+    d, B, (mu, eps_w, eps_v) = 4, 2, map(sympy.Rational, ("0.4", "0.5", "1e-5"))
+    v, tau = sympy.ones(d, 1) / 2, largest_tau(d, B, mu, eps_w, inf)
+    estimate = v + tau * sympy.ones(d, 1)
+    expect.at_least("error in v over ε_v", (estimate - v).norm() / eps_v, 2)
 
 
 @check(Evidence.SYMBOLIC)
 def test_why_the_hypotheses(expect):
-    """The probe with i = j has norm ½ + 1/B, which is ≤ 1 just if B ≥ 2; and d·μ² ≤ ‖v‖²."""
+    """The probe with i = j has norm ½ + 1/B, which is ≤ 1 just if B ≥ 2; and each v_i² ≥ μ²."""
     B, mu = sympy.symbols("B mu", positive=True)
-    expect.identity("difference of the room", 1 - (sympy.Rational(1, 2) + 1 / B), (B - 2) / (2 * B))
+    room = 1 - (sympy.Rational(1, 2) + 1 / B)
+    expect.identity("difference of the room", room, (B - 2) / (2 * B))
     above = sympy.Symbol("above", nonnegative=True)  # |v_i| = μ + above, for each of the d entries
     expect.equal("v_i² ≥ μ²", sympy.expand((mu + above) ** 2 - mu**2).is_nonnegative is True, True)
 
@@ -207,27 +250,31 @@ def test_why_the_hypotheses(expect):
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
 def test_slack(impl, expect, draw, settings):
     """The error is linear in τ, and at the theorem's τ it is under a quarter of ε_W."""
-    s = but(settings, norm_bound=2.0, eps_v=0.999, eps_w=0.5)
-    model, errors = bounded_head(draw, s, "spread", np.full(s.d, s.margin)), []
+    d, B, mu, eps_w, eps_v = settings.d, 2.0, settings.margin, 0.5, 0.999
+    head, errors = bounded_head(draw, d, B, mu, v=np.full(d, mu)), []
     for share in (1, 1e-1, 1e-2, 1e-3):
-        tau = share * tolerance(s)
-        errors.append(impl.run(problem(draw, s, model, "push-up", "hostile", tau)).errors[IN_W])
-        expect.row("error by noise", tau=tau, error=errors[-1], bound=share * s.eps_w)
-    if s.d > 1:  # a lone entry sits at the end of the interval, where the clip hides the noise
-        expect.at_most("|slope − 1|", abs(math.log10(errors[0] / errors[-1]) / 3 - 1), 0.01)
+        tau = share * largest_tau(d, B, mu, eps_w, eps_v)
+        run = impl.run(problem(draw, head, Noise("push-up", tau), B, mu, eps_w, eps_v))
+        errors.append(run.errors[IN_W])
+        expect.row("error by noise", tau=tau, error=errors[-1], bound=share * eps_w)
+    if d > 1:  # a lone entry sits at the end of the interval, where the clip hides the noise
+        # The second-order term is a few percent of the error, which is 0.01 of three decades.
+        expect.at_most("|slope − 1|", abs(log10(errors[0] / errors[-1]) / 3 - 1), 0.01)
     # To first order the error is at most 4.26·2B·(1.5·B + 0.63)/(80·B²) = 0.193 of ε_W at B = 2.
-    expect.at_most("error in W over ε_W", errors[0] / s.eps_w, 0.25)
+    expect.at_most("error in W over ε_W", errors[0] / eps_w, 0.25)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
 def test_reference_refuses(impl, draw):
     """The reference refuses where the answers show that a hypothesis fails."""
-    s = SimpleNamespace(d=3, norm_bound=2.0, margin=0.2, eps_w=0.1, eps_v=0.1)
-    model = bounded_head(draw, s, "spread")
-    impl.refuses(problem(draw, s, model, "random", "τ too large", 2 * tolerance(s)), PrecisionLost)
+    d, B, mu, eps = 3, 2.0, 0.2, 0.1
+    tau, head = largest_tau(d, B, mu, eps, eps), bounded_head(draw, d, B, mu)
+    loud = problem(draw, head, Noise("random", 2 * tau), B, mu, eps, eps, "τ too large")
+    impl.refuses(loud, PrecisionLost)
     for label, broken in (
-        ("v = 0", bounded_head(draw, s, "spread", np.zeros(3))),
-        ("v below the margin", bounded_head(draw, s, "spread", [0.5, 0.1, 0.5])),
-        ("W above the bound", bounded_head(draw, but(s, norm_bound=3.0), "one-entry")),
+        ("v = 0", bounded_head(draw, d, B, mu, v=np.zeros(3))),
+        ("v below the margin", bounded_head(draw, d, B, mu, v=[0.5, 0.1, 0.5])),
+        ("W above the bound", bounded_head(draw, d, 3.0, mu, "one-entry")),
     ):
-        impl.refuses(problem(draw, s, broken, "grid", label), NotIdentifiable)
+        instance = problem(draw, broken, Noise("grid", tau), B, mu, eps, eps, label)
+        impl.refuses(instance, NotIdentifiable)

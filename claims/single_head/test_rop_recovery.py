@@ -12,7 +12,7 @@ Source
     Paper A (v1), Theorem 5.1, which restates Cai and Zhang (2015).
 Checked
     A search for extreme RUB ratios, which could refute RUB and can never prove it; the success
-    rate; a dual certificate for one instance; agreement with cvxpy.
+    rate; a dual certificate for one instance; a cross-check against cvxpy.
     The paper gives no C, so no rate can refute it. The pass rule is ours: at C = 4, as many
     successes as a 99% rate all but surely gives. Its false-alarm rate and power are recorded.
 """
@@ -32,12 +32,13 @@ from attention_claims.authoring import (
     Undecided,
     check,
     clopper_pearson,
+    luck,
     relative_error,
     sensing,
     sensing_call,
 )
 
-from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, validate
+from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, outside, validate
 
 CLAIM = Claim(
     id="rop-recovery",
@@ -51,6 +52,8 @@ CLAIM = Claim(
         "recovery goes from failing to mostly succeeding between C = 1.5 and C = 3.5.",
     },
     validate=validate,
+    outside=outside,
+    float32=True,
 )
 
 SOLVER = "min_nuclear_norm"
@@ -58,15 +61,24 @@ SOLVER = "min_nuclear_norm"
 
 @check(Evidence.SYMBOLIC)
 def test_expected_ratio(expect):
-    """For Gaussian g, E|g| = √(2/π). So the ratio's mean is 2/π at rank 1, and at most √(2/π)."""
-    # Given b, aᵀMb is Gaussian with deviation ‖Mb‖. At rank 1 that is |g|·‖M‖_F, and at any rank
-    # E‖Mb‖ ≤ ‖M‖_F by Jensen's inequality.
-    g = sympy.Symbol("g", positive=True)
+    """For Gaussian g, E|g| = √(2/π) and E g² = 1; and t ≤ (t² + F²)/(2F) for F > 0.
+
+    These are the steps that bound the ratio's mean, which is not itself proved here. Given b,
+    aᵀMb is Gaussian with deviation t = ‖Mb‖. At rank 1 that is |g|·F, where F = ‖M‖_F, so the
+    mean is 2/π. At any rank E t² = F², so E t ≤ F and the mean is at most √(2/π).
+    """
+    g, t, F = sympy.symbols("g t F", positive=True)
     density = sympy.exp(-(g**2) / 2) / sympy.sqrt(2 * sympy.pi)
     primitive = -2 * density
     expect.identity("difference of the primitive", primitive.diff(g), 2 * g * density)
     mean = primitive.subs(g, sympy.oo) - primitive.subs(g, 0)
     expect.identity("difference of the mean", mean**2, 2 / sympy.pi)
+
+    primitive = sympy.erf(g / sympy.sqrt(2)) - 2 * g * density
+    expect.identity("difference of the second primitive", primitive.diff(g), 2 * g**2 * density)
+    square = primitive.limit(g, sympy.oo) - primitive.subs(g, 0)
+    expect.identity("difference of the mean square", square, 1)
+    expect.identity("difference from a square", (t**2 + F**2) / (2 * F) - t, (t - F) ** 2 / (2 * F))
 
 
 @check(Evidence.PROPERTY)
@@ -86,6 +98,19 @@ def test_rub_ratios_close_in(expect, draw, effort):
     expect.at_most("highest ratio", high, math.sqrt(2 / math.pi) + 0.1)
 
 
+@check(Evidence.PROPERTY, judges=SOLVER)
+def test_degenerate_programs(impl, draw):
+    """W = 0, d = 1, hundreds of measurements, and more of them than W has entries."""
+    for label, W, m in (
+        ("W = 0", np.zeros((4, 4)), 10),
+        ("d = 1", draw.matrix(1), 3),
+        ("d = m = 1", draw.matrix(1), 1),
+        ("m > d²", draw.matrix(4), 40),
+        ("many measurements", draw.matrix(26, rank=1), 600),
+    ):
+        impl.solve(sensing_call(draw, W, m, label), accuracy(impl))
+
+
 @check(Evidence.STATISTICAL, judges=SOLVER, headline="successes")
 @pytest.mark.parametrize("rank", ["rank-1", "full-rank-bound"])
 def test_success_rate(impl, draw, effort, settings, rank):
@@ -93,7 +118,7 @@ def test_success_rate(impl, draw, effort, settings, rank):
     r = 1 if rank == "rank-1" else settings.rank
     d, m = settings.d, measurements(settings, r)
     calls = (sensing_call(draw, draw.matrix(d, rank=r), m) for _ in range(effort(8, 16, 100)))
-    impl.succeeds(calls, accuracy(impl), rate=RATE)
+    impl.succeeds(calls, accuracy(impl), rate=RATE, forgive=luck.with_measurements)
 
 
 @check(Evidence.STATISTICAL, judges=SOLVER, reference_only=True)
@@ -101,7 +126,7 @@ def test_success_rate_against_c(impl, expect, draw, effort):
     """Success rises with C: the 95% intervals at C = 1.5 and C = 3.5 do not overlap."""
     trials = effort(12, 20, 50)
     for d, r in effort([(16, 1)], [(16, 1), (16, 2)], [(16, 1), (16, 2), (32, 4), (48, 1)]):
-        intervals = []
+        intervals, shares = [], []
         for C in effort((1.5, 3.5), (1.5, 2, 2.5, 3, 3.5), np.arange(1.5, 3.6, 0.25)):
             m = round(C * r * 2 * d)
             expect.below("m/d²", m / d**2, 1)
@@ -112,17 +137,21 @@ def test_success_rate_against_c(impl, expect, draw, effort):
             counts = {"trials": trials, "solved": endings["solved"], "gave_up": endings["refused"]}
             expect.row("success by C", d=d, r=r, C=float(C), **counts, low=low, high=high)
             intervals.append((low, high))
-        expect.below("upper limit at C = 1.5", intervals[0][1], intervals[-1][0])
+            shares.append(endings["solved"] / trials)
+        overlap = intervals[0][1] - intervals[-1][0]
+        expect.below("upper limit at C = 1.5, less the lower one at 3.5", overlap, 0)
+        expect.below("success rate at C = 1.5", shares[0], 0.5)
+        expect.at_least("success rate at C = 3.5", shares[-1], 0.5)
 
 
-@check(Evidence.WITNESS, judges=SOLVER)
+@check(Evidence.PROPERTY, judges=SOLVER)
 def test_dual_certificate(impl, expect, draw):
-    """A dual certificate, verified in float64, shows that W is one instance's only solution."""
+    """W is returned where a dual certificate, checked in float64, makes it the only solution."""
     d, r, m = 9, 1, 72
     for _ in range(10):  # the theorem allows a rare instance that has no certificate
         call = sensing_call(draw, draw.matrix(d, rank=r), m, "a certified instance")
         found = sensing.dual_certificate(call.arguments["a"], call.arguments["b"], call.expected, r)
-        if found.off_tangent < 0.9:
+        if found.off_tangent < 0.9:  # well clear of 1, so that a solver can tell W from its rivals
             break
     else:
         raise Undecided("none of 10 instances had a clear certificate")
@@ -135,13 +164,13 @@ def test_dual_certificate(impl, expect, draw):
 
 @check(Evidence.PROPERTY, judges=SOLVER)
 def test_agrees_with_cvxpy(impl, expect, draw):
-    """The result is feasible and as small as cvxpy's, also where the solution is not W."""
+    """The result is feasible and minimal, also where that is not W. cvxpy only cross-checks."""
     tolerance = max(accuracy(impl), 1e-6)  # cvxpy is asked for 1e-9
     for rank, m in ((6, 1), (6, 12), (3, 20), (1, 33)):
         call = sensing_call(draw, draw.matrix(6, rank=rank), m)
         a, b, t = call.arguments.values()
         theirs = sensing.solve_with_cvxpy(a, b, t)
-        run = impl.run(replace(call, label="solved by cvxpy", expected=theirs))
+        run = impl.run(replace(call, label="cross-checked by cvxpy", expected=theirs))
         if run.refusal == "NotConverged" and rank > 1:
             expect.row("gave up, outside the theorem", rank=rank, m=m)
             continue
@@ -153,13 +182,6 @@ def test_agrees_with_cvxpy(impl, expect, draw):
 
 
 @check(Evidence.PROPERTY, judges=SOLVER)
-def test_degenerate_programs(impl, draw):
-    """W = 0, d = 1, hundreds of measurements, and more of them than W has entries."""
-    for label, W, m in (
-        ("W = 0", np.zeros((4, 4)), 10),
-        ("d = 1", draw.matrix(1), 3),
-        ("d = m = 1", draw.matrix(1), 1),
-        ("m > d²", draw.matrix(4), 40),
-        ("many measurements", draw.matrix(26, rank=1), 600),
-    ):
-        impl.solve(sensing_call(draw, W, m, label), accuracy(impl))
+def test_wide_program(impl, draw):
+    """The program returns W at d = 40 too, with C = 6 so that it needs no luck."""
+    impl.solve(sensing_call(draw, draw.matrix(40, rank=1), 480, "d = 40"), accuracy(impl))

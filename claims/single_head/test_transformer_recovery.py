@@ -9,8 +9,9 @@ Source
     Paper A, §4.1. The paper takes a learner for the feed-forward net as given. Ours walks across
     the net's kinks, and the cap on its queries is ours too.
 Checked
-    The identity is proved. The count for W, and the whole Transformer from queries alone, by its
-    canonical form and on fresh inputs of 1, 2, 3 and 8 tokens, are tested.
+    Proved in Coq: the identities, the count for W, and the whole function given a learner for the
+    net. A learner is tested on the whole Transformer from queries alone, by its canonical form and
+    on fresh inputs of 1, 2, 3 and 8 tokens.
 """
 
 from dataclasses import replace
@@ -31,6 +32,7 @@ from attention_claims.authoring import (
     check,
     definition,
     head_error,
+    luck,
     symbols,
     ten_to,
 )
@@ -53,8 +55,37 @@ LEARNER = "learn_transformer"
 ACCURACY = 1e-5
 
 
+def queries_for_w(d):
+    return 2 * (d + d**2)
+
+
 def problem(draw, model, label="Gaussian weights", **changes):
     return draw.instance(LEARNER, model, label, **{"max_units": len(model.w)} | changes)
+
+
+@check(Evidence.FORMAL, proves_claim=True, given="a learner for the feed-forward net")
+def test_theorem(coq):
+    """The odd part is one head, 2(d + d²) queries give W, and the net's learner does the rest."""
+    for name in ("transformer_identities", "transformer_recovers_W", "transformer_recovery"):
+        coq.proves(name)
+    coq.states("transformer_recovers_W", {"d": 7}, queries=queries_for_w(7), tokens=2)
+
+
+@check(Evidence.PROPERTY)
+def test_coq_has_our_model(coq, draw):
+    """Coq's Transformer and the oracles give the same fraction, where W is a multiple of ln 2."""
+    coq.has_our_transformer(draw.rng)
+
+
+@check(Evidence.STATISTICAL, judges=LEARNER)
+def test_is_reliable(impl, draw):
+    """First tries fail no more often than luck explains."""
+    impl.is_reliable(
+        lambda: problem(draw, draw.transformer(2, 1, 2)),
+        ACCURACY,
+        forgive=luck.with_rounding,
+        rate=0.99,
+    )
 
 
 @check(Evidence.SYMBOLIC)
@@ -98,7 +129,7 @@ def test_count_for_w(expect, draw, reference, settings):
     d, model = settings.d, draw.transformer(settings.d, 1, settings.units)
     oracle = problem(draw, model).oracle()
     head = reference.learn_single_head(reference.transformer.OddPart(oracle))
-    expect.equal("queries", oracle.queries, 2 * (d + d**2), count="formula")
+    expect.equal("queries", oracle.queries, queries_for_w(d), count="formula")
     truth = model.W[0], model.A[0] @ model.w
     expect.at_most("relative error", head_error(head, truth), 1e-10)  # W may be small at d = 2
 
@@ -108,7 +139,9 @@ def test_whole_transformer(impl, draw, effort, settings):
     """From queries alone, the result has the same canonical form and agrees on fresh inputs."""
     for _ in range(effort(1, 3, 30)):
         instance = problem(draw, draw.transformer(settings.d, 1, settings.units))
-        impl.spends(impl.solve(instance, ACCURACY, may_retry=True), instance.limits.queries)
+        impl.spends(
+            impl.solve(instance, ACCURACY, forgive=luck.with_rounding), instance.limits.queries
+        )
 
 
 def changed(**changes):
@@ -134,13 +167,24 @@ EDGE_CASES = {
 @pytest.mark.parametrize("case", EDGE_CASES)
 def test_edge_case(impl, draw, case):
     """The result asks only that Aw ≠ 0."""
-    impl.solve(replace(EDGE_CASES[case](draw), label=case), ACCURACY, may_retry=True)
+    impl.solve(replace(EDGE_CASES[case](draw), label=case), ACCURACY, forgive=luck.with_rounding)
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+def test_wide_transformer(impl, draw):
+    """The result holds at d = 16 with 12 units too."""
+    instance = problem(draw, draw.transformer(16, 1, 12), "d = 16")
+    impl.spends(impl.solve(instance, ACCURACY, forgive=luck.with_rounding), instance.limits.queries)
 
 
 @check(Evidence.PRECISION, judges=LEARNER, precise=True)
 def test_error_follows_precision(impl, draw):
     """With 100 digits the error is below 1e-40, which leaves a gradient half of the digits."""
-    impl.solve(problem(draw, draw.transformer(2, 1, 3), digits=100), ten_to(-40), may_retry=True)
+    impl.solve(
+        problem(draw, draw.transformer(2, 1, 3), digits=100),
+        ten_to(-40),
+        forgive=luck.with_rounding,
+    )
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)

@@ -8,8 +8,8 @@ Assumptions
 Source
     Paper A, equation (1) and the lines around it.
 Checked
-    The identity is proved for every d, on the harness's definition of the model. The oracles are
-    tied to that definition by tests. `attention` is tested against it too.
+    Proved in Coq for every d. Coq's model, the harness's definition and the oracles are tied to
+    each other by tests. `attention` is tested against the definition too.
 """
 
 from dataclasses import replace
@@ -45,12 +45,30 @@ CLAIM = Claim(
     origin=Origin.STATED,
     position=10,
     settings={"d": Setting(5, 1, 64, "the width of a token")},
+    float32=True,
 )
 
-# A thousand terms, each rounded to 1e-16, with scores of order 1.
-ROUNDING = 1e-12
-# A score of 1e4 is rounded to 1e-12, and that becomes a weight's relative error.
-ROUNDING_AT_HUGE_SCORES = 1e-9
+
+def rounding(impl):
+    """A thousand terms with scores of order 1, each rounded to 1e-16, or to 6e-8 in float32."""
+    return impl.by_type(1e-12, 1e-4)
+
+
+def rounding_at_huge_scores(impl):
+    """A score of 1e4 is rounded to 1e-12, or 1e-3, and that becomes a weight's relative error."""
+    return impl.by_type(1e-9, 1e-2)
+
+
+@check(Evidence.FORMAL, proves_claim=True)
+def test_theorem(coq):
+    """The identities for one token and for two hold for every d."""
+    coq.proves("two_token_identity")
+
+
+@check(Evidence.PROPERTY)
+def test_coq_has_our_model(coq, draw):
+    """Coq's sum of heads and the oracles give the same fraction, where W is a multiple of ln 2."""
+    coq.has_our_heads(draw.rng)
 
 
 @check(Evidence.SYMBOLIC)
@@ -86,7 +104,8 @@ def test_oracles_run_the_definition(expect, draw, settings, digits):
         X = draw.normal(4, settings.d)[order]
         call = attention_call(X, model, "Gaussian tokens", digits)
         error = errors(call, oracle(X[None])[0])[RELATIVE]
-        expect.at_most("relative error", error, 10.0**-digits if digits else ROUNDING)
+        # The precise oracle rounds once. In float64, see `rounding`.
+        expect.at_most("relative error", error, 10.0**-digits if digits else 1e-12)
 
 
 @check(Evidence.PROPERTY, judges="attention", headline="relative error")
@@ -97,7 +116,7 @@ def test_attention_obeys_the_identity(impl, draw, settings):
         call = attention_call(np.array([q + u, q]), model, "a probe")
         ((W, v),) = model.heads
         promised = q @ v + (u @ v) / (1 + np.exp(-u @ W @ q))
-        impl.solve(replace(call, expected=promised), ROUNDING)
+        impl.solve(replace(call, expected=promised), rounding(impl))
 
 
 @check(Evidence.PROPERTY, judges="attention", headline="relative error")
@@ -106,7 +125,7 @@ def test_attention_at_any_length(impl, draw, length):
     """`attention` is right for one head and for several, on short and long sequences."""
     for d, heads in ((1, 1), (2, 1), (4, 3)):
         X = draw.normal(length, d)
-        impl.solve(attention_call(X, draw.heads(d, heads), f"{length} tokens"), ROUNDING)
+        impl.solve(attention_call(X, draw.heads(d, heads), f"{length} tokens"), rounding(impl))
 
 
 @check(Evidence.PROPERTY, judges="attention")
@@ -121,7 +140,7 @@ def test_attention_at_huge_scores(impl, draw, offsets):
     X = np.column_stack([offsets + draw.normal(3), np.ones(3), draw.normal(3)])
     W = np.outer([1, 0, 0], [0, 1, 0])
     model = Attention.of([(W, [0, 0.3, 1]), (W / 1e4, [0, -0.7, 0.5])])
-    impl.solve(attention_call(X, model, "huge scores"), ROUNDING_AT_HUGE_SCORES)
+    impl.solve(attention_call(X, model, "huge scores"), rounding_at_huge_scores(impl))
 
 
 @check(Evidence.PRECISION, judges="attention", precise=True)
@@ -129,7 +148,7 @@ def test_attention_at_huge_scores(impl, draw, offsets):
 def test_attention_follows_the_precision(impl, draw, digits):
     """On `mpf` input the error is rounding at the working precision."""
     call = attention_call(draw.normal(5, 3), draw.heads(3, 2), "Gaussian tokens", digits)
-    impl.solve(call, ten_to(4 - digits))  # the same room as ROUNDING leaves float64
+    impl.solve(call, ten_to(4 - digits))  # the same room as `rounding` leaves float64
 
 
 @check(Evidence.PROPERTY, judges="attention")
@@ -142,4 +161,11 @@ def test_search_for_a_wrong_value(impl, search):
     def agrees(example):
         model, order, seed = example
         tokens = np.vstack([np.zeros(model.d), Draw(seed).normal(4, model.d)])
-        impl.solve(attention_call(tokens[order], model, "found by search"), ROUNDING)
+        impl.solve(attention_call(tokens[order], model, "found by search"), rounding(impl))
+
+
+@check(Evidence.PROPERTY, judges="attention")
+def test_attention_when_wide(impl, draw):
+    """`attention` is right for 12 heads at d = 96."""
+    call = attention_call(draw.normal(9, 96), draw.heads(96, 12), "d = 96")
+    impl.solve(call, rounding(impl))

@@ -3,7 +3,7 @@
 from attention_claims.contract import NotConverged, NotIdentifiable, Oracle, PrecisionLost
 from attention_claims.contract.functions import Function
 from attention_claims.contract.numbers import as_mpf
-from attention_claims.harness.checking import sensing
+from attention_claims.harness.checking import luck, sensing
 from attention_claims.harness.checking.distance import (
     IN_V,
     IN_W,
@@ -23,6 +23,7 @@ from attention_claims.harness.instances.direct import (
     sensing_call,
 )
 from attention_claims.harness.instances.draw import Draw
+from attention_claims.harness.instances.limits import limits_of
 from attention_claims.harness.outcomes import NotApplicable, Undecided
 from attention_claims.harness.truth import definition
 from attention_claims.harness.truth.models import Attention
@@ -58,6 +59,8 @@ __all__ = [
     "definition",
     "errors",
     "head_error",
+    "limits_of",
+    "luck",
     "relative_error",
     "sensing",
     "sensing_call",

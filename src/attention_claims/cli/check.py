@@ -1,6 +1,7 @@
 """`attention-claims check`: run the installed claims from any folder."""
 
 import argparse
+import hashlib
 import os
 import tempfile
 from importlib import import_module
@@ -11,6 +12,7 @@ import pytest
 from attention_claims.harness import plugin
 from attention_claims.harness.catalogue import INSTALLED
 from attention_claims.harness.plugin.options import INSTALLED_INI
+from attention_claims.results.environment import cache_folder
 
 
 def main(words: list[str]) -> int:
@@ -20,6 +22,7 @@ def main(words: list[str]) -> int:
     folder = str(Path(import_module(INSTALLED).__path__[0]).resolve())
     ini = str(Path(__file__).with_name(INSTALLED_INI))
     arguments = [folder, "-c", ini, "--rootdir", folder, "--confcutdir", folder]
+    arguments += ["-o", f"cache_dir={_cache_folder()}"]
     if words and not words[0].startswith("-"):
         words = [f"--claims-impl={words[0]}", *words[1:]]
     if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
@@ -30,6 +33,11 @@ def main(words: list[str]) -> int:
         environment.setenv("HYPOTHESIS_STORAGE_DIRECTORY", scratch)
         environment.setenv("PYTEST_ADDOPTS", "")
         return int(pytest.main([*arguments, *words], plugins=[_OnlyTheClaims()]))
+
+
+def _cache_folder() -> Path:
+    """Where pytest keeps what --lf needs, for runs from this folder, without cluttering it."""
+    return cache_folder("pytest") / hashlib.sha256(os.fsencode(Path.cwd())).hexdigest()[:16]
 
 
 class _OnlyTheClaims:

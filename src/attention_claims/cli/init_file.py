@@ -22,6 +22,8 @@ import numpy as np
 
 # Set this to True, or to a set of function names, to be audited on mpmath numbers too.
 ARBITRARY_PRECISION = False
+# Set this in the same way if your code works in float32.
+FLOAT32 = False
 
 
 class NotIdentifiable(Exception):

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import InitVar, dataclass, field
 from types import SimpleNamespace
@@ -48,6 +49,10 @@ class Claim:
         position: Where it is listed, lowest first.
         findings: What the checks show that the paper does not say, by the name of the check.
         validate: Says why a combination of settings cannot be run. That is a usage error.
+        outside: Says why they are outside the hypotheses or our pass rule. The checks that take
+            `settings` then give their figures, and the claim is not applicable.
+        float32: Its checks have bounds for an implementation that declares FLOAT32, or else say
+            why not. Without this, they do not apply to one.
         reference: A Python file beside the claim, with the learners that the claim declares.
             It is judged when no implementation is named.
         objection: The name of `validate` in release 0.1.
@@ -61,6 +66,8 @@ class Claim:
     settings: Mapping[str, Setting] = field(default_factory=dict)
     findings: Mapping[str, str] = field(default_factory=dict)
     validate: Rule = lambda settings: None
+    outside: Rule = lambda settings: None
+    float32: bool = False
     reference: str | None = None
     objection: InitVar[Rule | None] = None
 
@@ -80,6 +87,10 @@ class Check:
     reference_only: bool
     precise: bool
     headline: str | None
+    uses_settings: bool
+    uses_coq: bool
+    proves_claim: bool
+    given: str | None
 
     @property
     def function(self) -> str | None:
@@ -100,6 +111,8 @@ def check(
     reference_only: bool = False,
     precise: bool = False,
     headline: str | None = None,
+    proves_claim: bool = False,
+    given: str | None = None,
 ) -> Callable[[Test], Test]:
     """Mark a test function as a check. The first line of its docstring is what it shows.
 
@@ -109,23 +122,33 @@ def check(
         reference_only: It asks more than the theorem does, so an audit leaves it out.
         precise: It applies only if that function declares arbitrary precision.
         headline: The observation to show in the summary table, by the start of its name.
+        proves_claim: It is formal, and its theorem is the claim's statement, or a part of it that
+            such checks together cover. Any other theorem is a side result.
+        given: What that theorem assumes beyond the claim's own hypotheses.
     """
+    if (proves_claim or given) and evidence != Evidence.FORMAL:
+        raise ValueError("only a formal check can prove a claim")
     row = None if judges is None else row_of(judges)
 
     def mark(test: Test) -> Test:
-        if not test.__doc__:
+        name = test.__name__.removeprefix("test_").replace("_", "-")
+        if not test.__doc__ and sys.flags.optimize < 2:  # python -OO drops docstrings
             raise ValueError(f"{test.__name__} needs a docstring that says what it shows")
         fixtures = inspect.signature(test).parameters
         if ("impl" in fixtures) != (judges is not None):
             raise ValueError(f"{test.__name__} must have both `impl` and `judges=`, or neither")
         test.__dict__["claims_check"] = Check(
-            name=test.__name__.removeprefix("test_").replace("_", "-"),
-            statement=" ".join(inspect.cleandoc(test.__doc__).split("\n\n")[0].split()),
+            name=name,
+            statement=" ".join(inspect.cleandoc(test.__doc__ or name).split("\n\n")[0].split()),
             evidence=Evidence(evidence),
             row=row,
             reference_only=reference_only or "reference" in fixtures,
             precise=precise,
             headline=headline,
+            uses_settings="settings" in fixtures,
+            uses_coq="coq" in fixtures,
+            proves_claim=proves_claim,
+            given=given,
         )
         return test
 

@@ -2,24 +2,35 @@
 
 from dataclasses import asdict
 
+from attention_claims.reporting import summary
 from attention_claims.reporting.markdown import markdown, markdown_table
-from attention_claims.reporting.summary import headline, notes, shown_verdict, tally, totals
 from attention_claims.results.gate import Change
-from attention_claims.results.records import Results
+from attention_claims.results.records import ClaimResult, Results
+from attention_claims.results.verdicts import Proof
 
 
-def job_summary(results: Results, changes: list[Change] | None) -> str:
-    lines = [f"## attention-claims: {markdown(results.implementation)}", "", totals(results), ""]
-    if changes is not None:
-        lines += [f"**{tally(changes)}**", ""]
-        lines += [*markdown_table([asdict(c) for c in changes if c.kind != "left out"]), ""]
-    rows = [
-        {
-            "claim": claim.id,
-            "source": claim.source,
-            "verdict": shown_verdict(claim),
-            "observed against promised": ". ".join([headline(claim), *notes(claim)]),
-        }
-        for claim in results.claims
+def job_summary(results: Results, changes: list[Change] | None, complaints: list[str]) -> str:
+    lines = [
+        f"## attention-claims: {markdown(results.implementation)}",
+        "",
+        summary.totals(results),
+        "",
     ]
+    for remark in (*complaints, *summary.warnings(results)):
+        lines += [f"**{markdown(remark)}**", ""]
+    if changes is not None:
+        lines += [f"**{summary.tally(changes)}**", ""]
+        lines += [*markdown_table([asdict(c) for c in changes if c.kind != "left out"]), ""]
+    rows = [_row(claim, results.audit) for claim in results.claims if not summary.is_idle(claim)]
     return "\n".join([*lines, *markdown_table(rows), ""])
+
+
+def _row(claim: ClaimResult, audit: bool) -> dict[str, str]:
+    given = f" {claim.given}" * (claim.proof == Proof.CONDITIONAL)
+    return {
+        "claim": claim.id,
+        "source": claim.source,
+        **({} if audit else {"proof": summary.shown_proof(claim) + given}),
+        "verdict": summary.shown_verdict(claim),
+        "observed against promised": ". ".join([summary.headline(claim), *summary.notes(claim)]),
+    }

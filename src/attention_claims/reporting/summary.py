@@ -11,35 +11,79 @@ from rich.text import Text
 from attention_claims.reporting.terminal import table, text
 from attention_claims.results.gate import Change
 from attention_claims.results.numbers import cell
-from attention_claims.results.records import CheckResult, ClaimResult, Results
-from attention_claims.results.verdicts import FAILING, Evidence, Verdict
+from attention_claims.results.records import LOOKS_LIKE_FLOAT32, CheckResult, ClaimResult, Results
+from attention_claims.results.verdicts import FAILING, Evidence, Proof, Verdict
 
 CHANGES_SHOWN = 3
 
 Parts = Iterator[RenderableType]
 
 _UNJUDGED = (Verdict.NOT_APPLICABLE, Verdict.NOT_IMPLEMENTED)
-_HEADER = ("claim, source", "verdict", "observed against promised, evidence")
-_LEGEND = (
-    "Symbolic, interval and witness evidence proves its own check's statement, and no more.",
-    "Precision, statistical and property evidence is a test.",
+_PROOF = {
+    Proof.PROVED: "proved",
+    Proof.CONDITIONAL: "proved given",
+    Proof.NONE: "tested only",
+    Proof.NOT_CHECKED: "not checked",
+}
+_ON_PROOF = (
+    "The proof is Coq's, of the claim's own statement. The verdict is that of all its checks."
+)
+_ON_EVIDENCE = (
+    "Formal, symbolic, interval and witness evidence proves one check's statement. Precision, "
+    "statistical and property evidence is a test."
 )
 
 
 def summary(results: Results, verbose: bool) -> Parts:
-    idle = [claim for claim in results.claims if claim.verdict in _UNJUDGED and not verbose]
-    judged = [claim for claim in results.claims if claim not in idle]
-    yield table(_HEADER, [_row(claim, results.audit) for claim in judged], fixed=2)
-    for claim in judged:
+    shown = [claim for claim in results.claims if verbose or not is_idle(claim)]
+    columns = ["claim, source", "proof", "verdict", "observed against promised, evidence"]
+    rows = [_row(claim, results.audit) for claim in shown]
+    if results.audit:  # a theorem earns an implementation nothing
+        del columns[1]
+        rows = [[row[0], *row[2:]] for row in rows]
+    if rows:
+        yield table(columns, rows, fixed=len(columns) - 1)
+    for claim in shown:
         yield from (text(f"{claim.id}: {note}", "yellow") for note in notes(claim))
-    for claim in judged if verbose else ():
+    for claim in shown if verbose else ():
         yield from _checks(claim)
-    if idle:
-        yield ""
-        rows = [(claim.id, shown_verdict(claim), str(claim.reason)) for claim in idle]
-        yield table(("", "", ""), rows, fixed=2)
     yield ""
-    yield from map(text, (*_LEGEND, *_apart(results), totals(results)))
+    if idle := len(results.claims) - len(shown):
+        yield text(f"{idle} of the claims had nothing to judge; -v lists them.")
+    yield from map(text, _apart(results))
+    yield from map(text, [_ON_EVIDENCE] if results.audit else [_ON_PROOF, _ON_EVIDENCE])
+    yield from (text(warning, "yellow") for warning in warnings(results))
+    yield text(totals(results))
+
+
+def is_idle(claim: ClaimResult) -> bool:
+    """It had nothing to judge. One that had, and still does not apply, has a reason to show."""
+    declined = any(
+        c.subject == "implementation" and c.verdict == Verdict.NOT_APPLICABLE for c in claim.checks
+    )
+    return claim.verdict in _UNJUDGED and not (declined or claim.headline)
+
+
+def shown_proof(claim: ClaimResult) -> str:
+    return _PROOF[claim.proof]
+
+
+def warnings(results: Results) -> Iterator[str]:
+    """What concerns the whole run, and is said once."""
+    checks = [check for claim in results.claims for check in claim.checks]
+    if not results.audit:
+        unchecked = (c for c in checks if c.needs_coq and c.verdict == Verdict.NOT_APPLICABLE)
+        yield from dict.fromkeys(f"Proofs not checked: {check.reason}" for check in unchecked)
+    if narrow := dict.fromkeys(c.function for c in checks if c.diagnosis == LOOKS_LIKE_FLOAT32):
+        yield (
+            f"The results of {', '.join(map(str, narrow))} look like float32. If that is meant, "
+            'set FLOAT32 = True (in the protocol, "float32" in hello) to be held to its bounds.'
+        )
+    if results.borrowed:
+        yield (
+            "These functions are the reference's own, so their verdicts say nothing about your "
+            f"code: {', '.join(results.borrowed)}."
+        )
 
 
 def headline(claim: ClaimResult) -> str:
@@ -76,11 +120,13 @@ def tally(changes: list[Change]) -> str:
 
 
 def notes(claim: ClaimResult) -> list[str]:
-    """The commonest diagnosis of its failures, and any harmless unruliness."""
+    """Why it does not apply, the commonest diagnosis of its failures, and harmless unruliness."""
     diagnoses = Counter(check.diagnosis for check in claim.checks if check.diagnosis)
+    del diagnoses[LOOKS_LIKE_FLOAT32]
+    outside = [str(claim.reason)] * bool(claim.verdict == Verdict.NOT_APPLICABLE and claim.headline)
     remarks = {remark for check in claim.checks for remark in check.remarks}
     harmless = [f"{remark}; this did not affect the verdict" for remark in sorted(remarks)]
-    return [diagnosis for diagnosis, _ in diagnoses.most_common(1)] + harmless
+    return outside + [diagnosis for diagnosis, _ in diagnoses.most_common(1)] + harmless
 
 
 def totals(results: Results) -> str:
@@ -96,15 +142,19 @@ def totals(results: Results) -> str:
 def _row(claim: ClaimResult, audit: bool) -> list[Text]:
     held = {c.evidence for c in claim.checks if c.counts(audit) and c.verdict == Verdict.HOLDS}
     evidence = ", ".join(kind for kind in Evidence if kind in held)
+    given = [f"given {claim.given}"] * (claim.proof == Proof.CONDITIONAL and not audit)
     style = "yellow" if shown_verdict(claim) == "incomplete" else _colour(claim)
 
-    def two_lines(first: str, second: str) -> Text:
-        return Text("\n").join([text(first, style), text(f"  {second}", "dim")])
+    def cell_of(first: str, *others: str) -> Text:
+        return Text("\n").join(
+            [text(first, style), *(text(line, "dim") for line in others if line)]
+        )
 
     return [
-        two_lines(claim.id, claim.source),
+        cell_of(claim.id, f"  {claim.source}"),
+        text(shown_proof(claim), "bold" * (claim.proof in (Proof.PROVED, Proof.CONDITIONAL))),
         text(shown_verdict(claim), style),
-        two_lines(textwrap.shorten(headline(claim), 200), evidence),
+        cell_of(textwrap.shorten(headline(claim), 200), evidence, *given),
     ]
 
 
@@ -113,7 +163,7 @@ def _checks(claim: ClaimResult) -> Parts:
     for check in claim.checks:
         title = f"- {check.name}: {check.verdict} ({check.evidence}, {check.subject})"
         yield Padding.indent(text(title, _colour(check)), 2)
-        details = [*filter(None, [check.reason]), *map(str, check.observations)]
+        details = [*check.theorems, *filter(None, [check.reason]), *map(str, check.observations)]
         details += [
             f"{name}: {', '.join(f'{key} {cell(value)}' for key, value in row.items())}"
             for name, rows in check.series.items()

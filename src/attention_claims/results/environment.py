@@ -1,8 +1,11 @@
-"""Where a run was made, with nothing that identifies the machine."""
+"""Where a run is made: what results say of it, which identifies no machine, and its cache."""
 
 import os
 import platform
 from importlib.metadata import version
+from pathlib import Path
+
+from platformdirs import user_cache_path
 
 PACKAGES = ("attention-claims", "numpy", "scipy", "mpmath", "python-flint", "sympy", "cvxpy")
 
@@ -13,3 +16,8 @@ def versions() -> dict[str, str]:
 
 def machine() -> str:
     return f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+
+
+def cache_folder(purpose: str) -> Path:
+    given = os.environ.get("ATTENTION_CLAIMS_CACHE")
+    return Path(given or user_cache_path("attention-claims")) / purpose

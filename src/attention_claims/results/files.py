@@ -1,12 +1,12 @@
 """Results on disk: writing them whole, and reading them as people save them."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from attention_claims.results.output import write_atomically
 from attention_claims.results.records import FORMAT
 
 __all__ = [
@@ -30,21 +30,6 @@ Record = TypeVar("Record", bound=msgspec.Struct)
 
 class ResultsError(ValueError):
     """A file cannot be used. The message names it and the cause."""
-
-
-def write_atomically(path: Path, content: str | bytes) -> None:
-    """Replace the file whole or not at all."""
-    data = content.encode() if isinstance(content, str) else content
-    if path.exists() and not path.is_file():  # /dev/stdout, or a pipe: there is nothing to replace
-        path.write_bytes(data)
-        return
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        draft.write_bytes(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def json_text(content: object) -> str:

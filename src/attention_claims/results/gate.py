@@ -2,29 +2,24 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
 
+from attention_claims.results.drift import is_weaker_relation, loosened_bound, value_drift
 from attention_claims.results.files import ResultsError, read_record
-from attention_claims.results.numbers import decimal, figure
+from attention_claims.results.numbers import figure
 from attention_claims.results.records import (
     CheckResult,
     ClaimResult,
-    Observation,
     Results,
     Settings,
 )
+from attention_claims.results.renames import current_name
 from attention_claims.results.verdicts import FAILING, Verdict
 
-ADAPTIVE_FACTOR = Decimal("1.5")
-"""An adaptive learner's count moves with rounding, which differs between machines."""
-
-ERROR_FACTOR = 100
-PRECISE_ERROR_FACTOR = 10_000
-"""At high precision one decoding sets the error, and its rounding can be 100 times lucky."""
+JUDGED = FAILING | {Verdict.HOLDS}
 
 
 @dataclass(frozen=True)
@@ -71,15 +66,19 @@ def read_baseline(
     return baseline
 
 
-def is_known_failure(
-    baseline: Results | None, claim_id: str, check_name: str, verdict: Verdict
-) -> bool:
-    """Whether the baseline has this check failing with the same verdict."""
-    return any(
-        (claim.id, check.name, check.verdict) == (claim_id, check_name, verdict)
-        for claim in (baseline.claims if baseline else ())
-        for check in claim.checks
-    )
+def check_changes(
+    baseline: Results, claim_id: str, check: CheckResult, audit: bool
+) -> list[Change]:
+    """What changed in one check."""
+    claim = baseline.claim(claim_id)
+    then = next((c for c in claim.checks if c.name == check.name), None) if claim else None
+    if not _is_gated(check, audit) or not (then or check.verdict in FAILING):
+        return []
+    changes = list(_verdicts(claim_id, check.name, then.verdict if then else None, check.verdict))
+    if claim and then and then.verdict == check.verdict:
+        # The reference is held to other bounds than an audit is.
+        changes += _figures(claim, then, check, same_rules=baseline.audit == audit)
+    return changes
 
 
 def compare(baseline: Results, results: Results, left_out: Collection[str]) -> list[Change]:
@@ -94,23 +93,26 @@ def compare(baseline: Results, results: Results, left_out: Collection[str]) -> l
             state = "incomplete" if key in now else "missing"
             changes.append(Change("WORSE", key, "verdict", old.verdict, state))
         else:
-            changes += _claim(old, now[key], results.audit)
+            changes += _claim(baseline, old, now[key], results.audit)
     return sorted(
         changes, key=lambda change: ("WORSE", "better", "known", "left out").index(change.kind)
     )
 
 
-def _claim(old: ClaimResult, new: ClaimResult, audit: bool) -> list[Change]:
-    counted = [check for check in new.checks if check.counts(audit)]
-    earlier = {check.name: check for check in old.checks}
-    changes: list[Change] = []
-    for check in counted:
-        then = earlier.get(check.name)
-        if then or check.verdict in FAILING:
-            changes += _verdicts(new.id, check.name, then.verdict if then else None, check.verdict)
-        if then and then.verdict == check.verdict:
-            changes += _figures(new.id, old, then, check)
-    if old.verdict == new.verdict or not counted:
+def _is_gated(check: CheckResult, audit: bool) -> bool:
+    """Whether Coq is installed says nothing about the code."""
+    return check.counts(audit) and not (check.needs_coq and check.verdict == Verdict.NOT_APPLICABLE)
+
+
+def _claim(baseline: Results, old: ClaimResult, new: ClaimResult, audit: bool) -> list[Change]:
+    changes = [change for c in new.checks for change in check_changes(baseline, new.id, c, audit)]
+    present = {check.name for check in new.checks}
+    changes += [
+        Change("WORSE", new.id, check.name, check.verdict, "deleted")
+        for check in old.checks
+        if check.name not in present and check.counts(audit) and check.verdict in JUDGED
+    ]
+    if old.verdict == new.verdict or not any(check.counts(audit) for check in new.checks):
         return changes
     # Mending one check may uncover a milder failure, so here the checks alone decide.
     if old.verdict in FAILING and new.verdict in FAILING:
@@ -131,42 +133,25 @@ def _verdicts(claim: str, what: str, before: str | None, now: str) -> Iterator[C
 
 
 def _figures(
-    claim: str, old_claim: ClaimResult, then: CheckResult, check: CheckResult
+    claim: ClaimResult, then: CheckResult, check: CheckResult, same_rules: bool
 ) -> Iterator[Change]:
-    earlier = {observation.name: observation for observation in then.observations}
-    for new in check.observations:
-        old = earlier.get(new.name)
-        if not old or old.bound != new.bound:
+    now = {observation.name: observation for observation in check.observations}
+    for old in then.observations:
+        new = now.get(old.name) or now.get(current_name(old.name))
+        what = f"{check.name}: {old.name}"
+        if new is None or (old.was_compared and not new.was_compared):
+            if same_rules and check.verdict == Verdict.HOLDS:  # a failure may end a check early
+                yield Change(
+                    "WORSE", claim.id, what, figure(old.value), "unchecked" if new else "missing"
+                )
             continue
-        before, now = decimal(old.value), decimal(new.value)
-        if old.passed and not new.passed:  # a known failure now fails sooner
-            worse, better = True, False
-        elif before.is_nan() or now.is_nan():
-            continue
-        elif new.count:
-            factor = ADAPTIVE_FACTOR if new.count == "adaptive" else 1
-            worse, better = now > factor * before, factor * now < before
-        elif new.digits is not None and not old.retried:  # a retry may go either way elsewhere
-            factor = PRECISE_ERROR_FACTOR if new.digits else ERROR_FACTOR
-            floor = Decimal(10) ** (1 - (new.digits or 16))
-            worse = now > factor * max(floor, before, *_errors_like(old, old_claim))
-            better = factor * max(floor, now) < before
-        else:
-            continue
-        if worse or better:
-            what = f"{check.name}: {new.name}"
+        if same_rules and old.was_compared and is_weaker_relation(old, new):
             yield Change(
-                "WORSE" if worse else "better",
-                claim,
-                what,
-                figure(old.value),
-                figure(new.value),
+                "WORSE", claim.id, f"{what}: relation", str(old.relation), str(new.relation)
             )
-
-
-def _errors_like(observation: Observation, claim: ClaimResult) -> Iterator[Decimal]:
-    """The claim's errors under the same bound. One of them alone could be small by luck."""
-    for check in claim.checks:
-        for other in check.observations:
-            if other.passed and (other.name, other.bound) == (observation.name, observation.bound):
-                yield decimal(other.value)
+        elif same_rules and old.was_compared and (bounds := loosened_bound(old, new)):
+            yield Change(
+                "WORSE", claim.id, f"{what}: bound loosened", *(figure(b, 6) for b in bounds)
+            )
+        elif (same_rules or old.bound == new.bound) and (kind := value_drift(old, new, claim)):
+            yield Change(kind, claim.id, what, figure(old.value), figure(new.value))

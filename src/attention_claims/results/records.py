@@ -6,9 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from attention_claims.results.numbers import Stored, decimal, figure
-from attention_claims.results.verdicts import FAILING, Evidence, Verdict
+from attention_claims.results.verdicts import FAILING, Evidence, Proof, Verdict
 
 FORMAT = 1
+
+LOOKS_LIKE_FLOAT32 = "the accuracy is about that of float32"
+"""A diagnosis that many checks share, so that a summary gives it once."""
 
 Relation = Literal["<=", "<", ">=", "=="]
 Count = Literal["formula", "adaptive"]
@@ -21,6 +24,8 @@ class Observation(Struct, omit_defaults=True):
     """A figure. If it was compared, it has `relation`, `bound` and `passed`.
 
     Attributes:
+        bounds: Every bound that an inequality of this name was held to, lowest first. `value` and
+            `bound` are of the worst case alone.
         digits: Marks the error of a result, and gives the call's precision; 0 is float64.
         retried: That result is not from the first try.
         count: Marks a number of queries, and says whether a formula fixes it.
@@ -31,6 +36,7 @@ class Observation(Struct, omit_defaults=True):
     relation: Relation | None = None
     bound: Stored | None = None
     passed: bool | None = None
+    bounds: list[Stored] = []
     digits: int | None = None
     retried: bool | None = None
     count: Count | None = None
@@ -38,7 +44,8 @@ class Observation(Struct, omit_defaults=True):
     def __post_init__(self) -> None:
         if len({part is None for part in (self.relation, self.bound, self.passed)}) > 1:
             raise ValueError("relation, bound and passed must be given together")
-        decimal(self.value), decimal(self.bound or 0)  # raises for text that is no number
+        for number in (self.value, self.bound or 0, *self.bounds):
+            decimal(number)  # raises for text that is no number
 
     @property
     def was_compared(self) -> bool:
@@ -58,27 +65,34 @@ class Observation(Struct, omit_defaults=True):
         """In words: "queries 42 == 42", or what was required if it failed."""
         if self.bound is None:
             return f"{self.name} {figure(self.value)}"
+        if self.bound is True:
+            return self.name if self.passed else f"not so: {self.name}"
         # Enough digits to tell the two apart, where that matters.
         close = range(3, 6) if self.passed else range(3, 18)
         digits = next((n for n in close if figure(self.value, n) != figure(self.bound, n)), 3)
         value, bound = figure(self.value, digits), figure(self.bound, digits)
         if not self.passed:
             return f"{self.name} is {value}, but must be {self.relation} {bound}"
-        return self.name if self.value is True else f"{self.name} {value} {self.relation} {bound}"
+        return f"{self.name} {value} {self.relation} {bound}"
 
 
 class CheckResult(Struct, kw_only=True):
-    """One case of one check. `name` has the case in brackets, if the check has several."""
+    """One case of one check. `name` has the case in brackets, if the check has several.
+
+    `theorems` are the statements that a formal check put to Coq.
+    """
 
     name: str
     statement: str
     evidence: Evidence
     subject: Subject
     function: str | None = None
+    needs_coq: bool = False
     verdict: Verdict
     reason: str | None = None
     diagnosis: str | None = None
     remarks: list[str] = []
+    theorems: list[str] = []
     observations: list[Observation]
     series: dict[str, list[Row]]
 
@@ -92,11 +106,16 @@ class CheckResult(Struct, kw_only=True):
 
 
 class ClaimResult(Struct, kw_only=True):
-    """The verdict of an `incomplete` claim covers only the checks that ran."""
+    """The verdict of an `incomplete` claim covers only the checks that ran.
+
+    `given` is what a conditional proof assumes.
+    """
 
     id: str
     verdict: Verdict
     reason: str | None = None
+    proof: Proof = Proof.NONE
+    given: str | None = None
     incomplete: bool
     statement: str
     source: str
@@ -108,11 +127,17 @@ class ClaimResult(Struct, kw_only=True):
 
 
 class Results(Struct, kw_only=True):
-    """A whole run. `selection` holds the claims that were asked for by id."""
+    """A whole run.
+
+    Attributes:
+        selection: The claims that were asked for by id.
+        borrowed: The audited functions that are the reference's own.
+    """
 
     format: int = FORMAT
     implementation: str
     audit: bool
+    borrowed: list[str] = []
     seed: int
     profile: str
     selection: list[str] | None = None

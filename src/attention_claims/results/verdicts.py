@@ -25,6 +25,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 class Evidence(StrEnum):
     """How a check knows. Those in `PROOFS` are proof, and only of what the check states."""
 
+    FORMAL = "formal"
     SYMBOLIC = "symbolic"
     INTERVAL = "interval"
     WITNESS = "witness"
@@ -33,8 +34,17 @@ class Evidence(StrEnum):
     PROPERTY = "property"
 
 
-PROOFS = (Evidence.SYMBOLIC, Evidence.INTERVAL, Evidence.WITNESS)
+PROOFS = (Evidence.FORMAL, Evidence.SYMBOLIC, Evidence.INTERVAL, Evidence.WITNESS)
 TESTS = (Evidence.PRECISION, Evidence.STATISTICAL, Evidence.PROPERTY)
+
+
+class Proof(StrEnum):
+    """How much of a claim's own statement Coq has accepted."""
+
+    PROVED = "proved"
+    CONDITIONAL = "conditional"
+    NONE = "none"
+    NOT_CHECKED = "not-checked"
 
 
 class Origin(StrEnum):

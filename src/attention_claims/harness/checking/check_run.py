@@ -3,16 +3,19 @@
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import NoReturn
 
 from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.checking.judge import Judge
-from attention_claims.harness.claim import Check
+from attention_claims.harness.checking.prover import Prover
+from attention_claims.harness.claim import Check, Claim
 from attention_claims.harness.outcomes import Errored, NotApplicable, Outcome, Unimplemented
 from attention_claims.harness.running.program import Program
 from attention_claims.results.records import CheckResult, Settings
 from attention_claims.results.text import plain
-from attention_claims.results.verdicts import Verdict
+from attention_claims.results.verdicts import FAILING, Evidence, Verdict
 
 MAX_REASON = 500
 
@@ -26,6 +29,11 @@ class Selection:
     settings: dict[str, Settings]
     seed: int
     profile: str
+    require_proofs: bool
+
+    def outside(self, claim: Claim) -> str | None:
+        """Why the claim promises nothing at its settings, if it does not."""
+        return claim.outside(SimpleNamespace(**self.settings[claim.id]))
 
 
 @dataclass
@@ -39,6 +47,7 @@ class CheckRun:
     program: Program
     expect: Expect = field(default_factory=Expect)
     judge: Judge | None = None
+    prover: Prover | None = None
     outcome: Outcome | None = None
     diagnosis: str | None = None
     remarks: list[str] = field(default_factory=list)
@@ -55,8 +64,11 @@ class CheckRun:
     def execute(self, body: Callable[[], None]) -> None:
         """Run the check's body if it applies. `outcome` stays `None` only if the check holds."""
         self.program.remarks.clear()
+        outside = self.selection.outside(self.entry.claim) if self.check.uses_settings else None
         try:
             self._require_applicable()
+            if outside:
+                self._record_only(body, outside)
             body()
             self._require_substance()
         except Outcome as outcome:
@@ -64,6 +76,16 @@ class CheckRun:
         except Exception as error:
             self.outcome = Errored(f"the check itself failed: {error!r}", traceback.format_exc())
         self.remarks = sorted(self.program.remarks)
+
+    def _record_only(self, body: Callable[[], None], reason: str) -> NoReturn:
+        self.expect.only_records = True
+        try:
+            body()
+        except Outcome as ending:
+            reason = f"{reason}; it ended early: {ending.reason}"
+            if ending.verdict in FAILING:
+                self.expect.equal("gave a result", False, True)
+        raise NotApplicable(reason)
 
     def result(self) -> CheckResult:
         outcome = self.outcome
@@ -73,10 +95,12 @@ class CheckRun:
             evidence=self.check.evidence,
             subject=self.check.subject,
             function=self.check.function,
+            needs_coq=self.check.uses_coq,
             verdict=outcome.verdict if outcome else Verdict.HOLDS,
             reason=plain(outcome.reason)[:MAX_REASON] if outcome else None,
             diagnosis=self.diagnosis,
             remarks=self.remarks,
+            theorems=self.prover.statements if self.prover else [],
             observations=list(self.expect.observations.values()),
             series=self.expect.series,
         )
@@ -89,6 +113,12 @@ class CheckRun:
             raise Unimplemented(f"needs {check.function}")
         if check.precise and check.function not in program.arbitrary_precision:
             raise NotApplicable(f"{check.function} does not declare arbitrary precision")
+        if check.function in program.float32 and not (check.precise or self.entry.claim.float32):
+            raise NotApplicable("the claim has no bounds for float32")
+        if check.uses_coq and self.selection.require_proofs:
+            return
+        if check.uses_coq and not program.is_reference:
+            raise NotApplicable("an audit does not run Coq")
         concerned = program.is_reference or set(needed) & set(program.functions)
         if not (concerned or self.selection.asked_by_id):
             raise NotApplicable("mathematics that does not concern this implementation")
@@ -98,3 +128,5 @@ class CheckRun:
             raise Errored("the check compared nothing")
         if self.check.function and not (self.judge and self.judge.calls):
             raise Errored(f"the check never called {self.check.function}")
+        if self.check.evidence == Evidence.FORMAL and not (self.prover and self.prover.statements):
+            raise Errored("the check is marked formal, but put no theorem to Coq")

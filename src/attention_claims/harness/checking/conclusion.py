@@ -7,7 +7,7 @@ from attention_claims.harness.checking.check_run import Selection
 from attention_claims.harness.running.program import Program
 from attention_claims.results.environment import machine, versions
 from attention_claims.results.records import CheckResult, ClaimResult, Observation, Results
-from attention_claims.results.verdicts import Verdict, worst
+from attention_claims.results.verdicts import FAILING, Proof, Verdict, worst
 
 
 class Ledger:
@@ -25,6 +25,7 @@ class Ledger:
         return Results(
             implementation=self._program.name,
             audit=not self._program.is_reference,
+            borrowed=self._program.borrowed,
             seed=selection.seed,
             profile=selection.profile,
             selection=list(selection.claims) if selection.asked_by_id else None,
@@ -42,28 +43,50 @@ class Ledger:
         counted = [check for check in checks if check.counts(not self._program.is_reference)]
         verdict = worst(check.verdict for check in counted) if counted else Verdict.NOT_APPLICABLE
         deciding = [check for check in counted if check.verdict == verdict]
+        reason = deciding[0].reason if deciding else "no check judged the implementation"
+        headline = _headline(entry, deciding)
+        has_run = verdict in (Verdict.HOLDS, Verdict.NOT_APPLICABLE) and counted
+        if has_run and (outside := self._selection.outside(claim)):
+            varied = {check.name for check in entry.checks if check.uses_settings}
+            verdict, reason = Verdict.NOT_APPLICABLE, outside
+            headline = _headline(entry, [check for check in counted if check.check in varied])
+        conditions = dict.fromkeys(check.given for check in entry.checks if check.given)
         return ClaimResult(
             id=claim.id,
             verdict=verdict,
-            reason=deciding[0].reason if deciding else "no check judged the implementation",
+            reason=reason,
+            proof=_proof(entry, checks),
+            given="; ".join(conditions) or None,
             incomplete=len(checks) < len(planned),
             statement=claim.statement,
             source=claim.source,
             origin=claim.origin,
             findings=dict(claim.findings),
             settings=self._selection.settings[claim.id],
-            headline=_headline(entry, deciding),
+            headline=headline,
             checks=checks,
         )
 
 
+def _proof(entry: Entry, ran: list[CheckResult]) -> Proof:
+    """Proved only if Coq accepted every part, and no tie to the Python side has broken."""
+    parts = [check for check in entry.checks if check.proves_claim]
+    if not parts or any(c.needs_coq and c.verdict in FAILING for c in ran):
+        return Proof.NONE
+    if not {part.name for part in parts} <= {c.check for c in ran if c.verdict == Verdict.HOLDS}:
+        return Proof.NOT_CHECKED
+    return Proof.CONDITIONAL if any(part.given for part in parts) else Proof.PROVED
+
+
 def _headline(entry: Entry, checks: list[CheckResult]) -> Observation | None:
-    """The comparison that failed, else the worst case of the first headline that was observed."""
+    """The worst case of the first headline that was observed, unless another comparison failed."""
     compared = [(c.check, o) for c in checks for o in c.observations if o.was_compared]
-    if not checks or checks[0].verdict != Verdict.HOLDS:
-        return next((o for _, o in compared if not o.passed), None)
+    failed = [o for _, o in compared if not o.passed]
+    if checks and checks[0].verdict in FAILING:
+        return next(iter(failed), None)
     for check in entry.checks:
         own = [o for name, o in compared if name == check.name]
         if wanted := [o for o in own if check.headline and o.name.startswith(check.headline)]:
-            return max(wanted, key=lambda observation: observation.severity)
-    return compared[0][1] if compared else None
+            worst_case = max(wanted, key=lambda observation: observation.severity)
+            return failed[0] if failed and worst_case.passed else worst_case
+    return next(iter(failed or [o for _, o in compared]), None)

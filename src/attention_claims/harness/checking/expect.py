@@ -9,8 +9,8 @@ import mpmath
 import numpy as np
 
 from attention_claims.contract import Real
-from attention_claims.harness.outcomes import Errored, Violated
-from attention_claims.results.numbers import Stored
+from attention_claims.harness.outcomes import Errored, Undecided, Violated
+from attention_claims.results.numbers import Stored, decimal
 from attention_claims.results.records import Observation, Relation, Row
 
 _RELATIONS = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, "==": operator.eq}
@@ -31,9 +31,13 @@ def stored(value: Any) -> Stored:
 
 
 class Expect:
-    """Each comparison raises `Violated` if it fails. A repeated name keeps its worst value."""
+    """Each comparison raises `Violated` if it fails. A repeated name keeps its worst value.
+
+    With `only_records`, a comparison that fails is recorded, and the check goes on.
+    """
 
     def __init__(self) -> None:
+        self.only_records = False
         self.observations: dict[str, Observation] = {}
         self.series: dict[str, list[Row]] = {}
         self.comparisons = 0
@@ -53,12 +57,23 @@ class Expect:
         self._compare(name, value, "==", promised, tags)
 
     def identity(self, name: str, left: Any, right: Any) -> None:
-        """Prove left = right, by reducing the difference to 0 in SymPy."""
-        from attention_claims.harness.checking.symbolic import reduced  # SymPy is slow to import
+        """Prove left = right in SymPy. It is violated only by a counterexample."""
+        import sympy  # slow to import
 
+        from attention_claims.harness.checking.symbolic import counterexample, reduced
+
+        left, right = sympy.sympify(left, strict=True), sympy.sympify(right, strict=True)
+        if left.has(sympy.Float) or right.has(sympy.Float):
+            raise Errored(f"{name}: floats prove nothing; use integers and sympy.Rational")
         remainder = reduced(left - right)
-        with self.about(f"the difference reduces to {str(remainder)[:300]}"):
-            self.equal(name, 0 if remainder == 0 else len(remainder.args) or 1, 0)
+        told = f"the difference reduces to {str(remainder)[:300]}"
+        if remainder != 0 and (point := counterexample(left - right)) is not None:
+            with self.about(f"counterexample: {str(point)[:300]}\n{told}"):
+                self.equal(name, len(remainder.args) or 1, 0)
+        elif remainder != 0 and reduced(sympy.simplify(remainder)) != 0:
+            raise Undecided(f"{name}: SymPy found neither a proof nor a counterexample; {told}")
+        else:
+            self.equal(name, 0, 0)
 
     def note(self, name: str, value: Real) -> None:
         """Record a measurement that has no bound. It does not count as a comparison."""
@@ -100,8 +115,13 @@ class Expect:
         self.comparisons += 1
 
         observation = Observation(name, kept_value, relation, kept_bound, passed, **tags)
-        earlier = self.observations.get(name)
-        if self._recording and (not earlier or observation.severity > earlier.severity):
-            self.observations[name] = observation
-        if not passed:
+        if self._recording:
+            self._record(observation)
+        if not (passed or self.only_records):
             raise Violated(str(observation))
+
+    def _record(self, new: Observation) -> None:
+        earlier = self.observations.get(new.name, new)
+        self.observations[new.name] = kept = max(earlier, new, key=lambda o: o.severity)
+        if new.relation != "==" and new.bound is not None:
+            kept.bounds = sorted({*earlier.bounds, new.bound}, key=decimal)

@@ -1,45 +1,37 @@
 """The `impl` fixture: it calls the implementation for a check, and holds it to the theorem."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import TypeVar
 
 from attention_claims.contract import Real
 from attention_claims.harness.checking import rates
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.checking.kinds import Bounds, as_bounds
+from attention_claims.harness.checking.luck import Luck, beyond_luck, deciding_run, with_decoding
 from attention_claims.harness.checking.run import Run
-from attention_claims.harness.instances.draw import learner_seed
 from attention_claims.harness.instances.instance import Instance
-from attention_claims.harness.outcomes import Errored, Violated
+from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
 from attention_claims.harness.running.program import Program
 
-TRIES = 8
-"""Tries for a case that the paper's own procedure fails now and then, by its random draws.
-
-If it fails at most one try in ten, a check of 100 such cases raises a false alarm below 1e-6.
-"""
-
-
-def best_run(program: Program, instance: Instance, bounds: Bounds, tries: int) -> Run:
-    """The first of up to `tries` runs that meets the bounds, else the first that has a result."""
-    runs = [Run.of(program, instance)]
-    while not runs[-1].meets(bounds) and len(runs) < tries:
-        runs.append(Run.of(program, replace(instance, seed=learner_seed(instance.seed, len(runs)))))
-    return runs[-1] if runs[-1].meets(bounds) else min(runs, key=lambda run: bool(run.failure))
+Value = TypeVar("Value")
 
 
 class Judge:
-    """The implementation, as one check sees it."""
+    """The implementation, as one check sees it.
 
-    def __init__(self, program: Program, function: str, expect: Expect) -> None:
-        self.program, self.function, self._expect = program, function, expect
+    `miss` is the chance that `is_reliable` may have of passing a learner that is not.
+    """
+
+    def __init__(self, program: Program, function: str, expect: Expect, miss: float) -> None:
+        self.program, self.function, self._expect, self._miss = program, function, expect, miss
         self.calls = 0
         # What the latest call was about, for the report of a failure.
         self.instance: Instance | None = None
         self.latest: Run | None = None
         self.bounds: Bounds = {}
-        self.tries = 1
+        self.luck: Luck | None = None
 
     @property
     def is_reference(self) -> bool:
@@ -50,10 +42,21 @@ class Judge:
         """Whether the function under test declares arbitrary precision."""
         return self.function in self.program.arbitrary_precision
 
+    @property
+    def is_float32(self) -> bool:
+        """Whether it declares that it works in float32, where it is not given more digits."""
+        return self.function in self.program.float32
+
+    def by_type(self, float64: Value, float32: Value) -> Value:
+        return float32 if self.is_float32 else float64
+
+    def require_float64(self, reason: str) -> None:
+        if self.is_float32:
+            raise NotApplicable(f"float32 cannot meet the theorem here: {reason}")
+
     def run(self, instance: Instance, *, keep_transcript: bool = False) -> Run:
         """Call the function once, and compare nothing."""
-        self._begin(instance, {}, 1)
-        self.latest = Run.of(self.program, instance, keep_transcript)
+        self.latest = Run.of(self.program, self._begin(instance), keep_transcript)
         return self.latest
 
     def solve(
@@ -61,32 +64,46 @@ class Judge:
         instance: Instance,
         within: Real | Bounds,
         *,
-        may_retry: bool = False,
+        forgive: Luck | None = None,
         lucky: bool = False,
     ) -> Run:
         """Require a result within the bounds.
 
-        With `may_retry` (`lucky` in release 0.1), the paper's procedure needs some luck here, so
-        any implementation but the reference has `TRIES` tries, each with another `rng`.
+        `forgive` is a rule from `luck`, for cases where the paper's own procedure needs some.
+        A try that it forgives is made again with another `rng`, unless it was the reference's.
+        `lucky`, from release 0.1, forgives everything.
         """
-        tries = TRIES if (may_retry or lucky) and not self.is_reference else 1
-        self._begin(instance, as_bounds(instance, within), tries)
-        self.latest = run = best_run(self.program, instance, self.bounds, tries)
-        self.require(run, within)
+        instance, bounds = self._begin(instance), as_bounds(instance, within)
+        self.luck = None if self.is_reference else with_decoding if lucky else forgive
+        self.latest = run = deciding_run(self.program, instance, bounds, self.luck)
+        self._require_unless_unlucky(run, bounds, self.luck)
+        self.require(run, bounds)
         return run
 
     def require(self, run: Run, within: Real | Bounds) -> None:
         """Require that the latest run's result is within the bounds."""
-        self.bounds = as_bounds(run.instance, within)
-        digits, retried = run.instance.digits or 0, run.instance is not self.instance
+        if run.failure and self._expect.only_records:
+            self._expect.equal("gave a result", False, True)
+            return
+        self.bounds, digits = as_bounds(run.instance, within), run.instance.digits or 0
         for name, bound in self.bounds.items():
-            self._expect.at_most(name, run.errors[name], bound, digits=digits, retried=retried)
+            self._expect.at_most(name, run.errors[name], bound, digits=digits, retried=run.retried)
         self.bounds = {}
+
+    def fits_or_fails(self, instance: Instance, within: Real) -> None:
+        """Where rounding may hide the truth, a result must still explain the answers it got."""
+        run = self.run(instance, keep_transcript=True)
+        if run.failure and self.is_reference:
+            raise run.failure
+        with self._expect.about("it may refuse such an instance, but it returned a result"):
+            self._expect.at_most(
+                "misfit to its own answers", 0 if run.failure else run.misfit, within
+            )
 
     def spends(self, run: Run, queries: int, longest: int | None = None) -> None:
         """Require a theorem's count: exactly of the reference, at most of anyone else."""
         adaptive = run.instance.row.adaptive
-        exact = self.is_reference and not adaptive
+        exact = self.is_reference and not adaptive and not run.failure
         compare = self._expect.equal if exact else self._expect.at_most
         compare("queries", run.queries, queries, count="adaptive" if adaptive else "formula")
         if longest is not None:
@@ -101,15 +118,22 @@ class Judge:
             raise Violated(f"expected {refusal.__name__}, but got {run.refusal or 'a result'}")
         self._expect.equal(f"refused with {run.refusal}", True, True)
 
-    def tally(self, instances: Iterable[Instance], within: Real | Bounds) -> Counter[str]:
-        """Count how independent trials end: "solved", "wrong", "refused" or "crashed"."""
+    def tally(
+        self, instances: Iterable[Instance], within: Real | Bounds, forgive: Luck | None = None
+    ) -> Counter[str]:
+        """Count how independent trials end: "solved", "wrong", "refused" or "crashed".
+
+        With `forgive`, a result that is beyond luck fails the check at once.
+        """
         endings: Counter[str] = Counter()
         failed = None
         for instance in instances:
-            run, bounds = self.run(instance), as_bounds(instance, within)
+            run = self.run(instance, keep_transcript=forgive is not None)
+            bounds = as_bounds(instance, within)
             if run.meets(bounds):
                 endings["solved"] += 1
             else:
+                self._require_unless_unlucky(run, bounds, forgive)
                 endings["refused" if run.refusal else "crashed" if run.failure else "wrong"] += 1
                 failed = failed or run
         if failed:
@@ -117,10 +141,15 @@ class Judge:
         return endings
 
     def succeeds(
-        self, instances: Iterable[Instance], within: Real | Bounds, *, rate: float
+        self,
+        instances: Iterable[Instance],
+        within: Real | Bounds,
+        *,
+        rate: float,
+        forgive: Luck | None = None,
     ) -> Counter[str]:
         """Require as many successes as a learner with this success rate all but surely has."""
-        endings, expect = self.tally(instances, within), self._expect
+        endings, expect = self.tally(instances, within, forgive), self._expect
         trials, solved = endings.total(), endings["solved"]
         allowed = rates.allowed_failures(trials, 1 - rate)
         low, high = rates.clopper_pearson(solved, trials)
@@ -135,8 +164,42 @@ class Judge:
         expect.at_least(f"successes (of {trials})", solved, trials - allowed)
         return endings
 
-    def _begin(self, instance: Instance, bounds: Bounds, tries: int) -> None:
+    def is_reliable(
+        self,
+        draw_instance: Callable[[], Instance],
+        within: Real | Bounds,
+        *,
+        forgive: Luck | None,
+        rate: float = 0.999,
+    ) -> None:
+        """Make first tries until they tell this success rate from one failure in four.
+
+        With no `forgive`, the procedure needs no luck, and any failure fails the check.
+        """
+        test = rates.SequentialTest(1 - rate, self._miss)
+        while not test.is_decided:
+            instance = draw_instance()
+            if not (solved := self.tally([instance], within, forgive)["solved"]) and not forgive:
+                assert self.latest
+                self.require(self.latest, within)
+            test.add(failed=not solved)
+        self._expect.note("first tries", test.trials)
+        self._expect.note("first tries that failed", test.failures)
+        if test.is_unreliable and (run := self.latest):
+            told = f"{test.failures} of {test.trials} first tries failed, too many to be luck"
+            with self._expect.about(told):
+                self.require(run, within)
+        self._expect.equal("first tries are reliable", not test.is_unreliable, True)
+
+    def _require_unless_unlucky(self, run: Run, bounds: Bounds, luck: Luck | None) -> None:
+        if luck and (reason := beyond_luck(run, bounds, luck)):
+            with self._expect.about(f"this is no bad luck: {reason}"):
+                self.require(run, bounds)
+
+    def _begin(self, instance: Instance) -> Instance:
         if instance.function != self.function:
             raise Errored(f"the check judges {self.function}, but calls {instance.function}")
         self.calls += 1
-        self.instance, self.latest, self.bounds, self.tries = instance, None, bounds, tries
+        self.instance = replace(instance, float32=self.is_float32 and not instance.digits)
+        self.latest, self.bounds, self.luck = None, {}, None
+        return self.instance

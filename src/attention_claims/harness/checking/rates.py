@@ -5,6 +5,9 @@ from scipy.special import bdtrc, betaincinv
 FALSE_ALARM = 1e-6
 """The highest chance with which one check may fail a correct implementation."""
 
+UNRELIABLE = 1 / 4
+"""The failure rate that every learner's claim must catch."""
+
 
 def clopper_pearson(successes: int, trials: int, confidence: float = 0.95) -> tuple[float, float]:
     """The exact two-sided interval for a success rate."""
@@ -25,3 +28,30 @@ def allowed_failures(trials: int, failure_rate: float) -> int:
         if chance_of_more(failures, trials, failure_rate) < FALSE_ALARM:
             return failures
     raise ValueError(f"{trials} trials are too few for any result to fail")
+
+
+class SequentialTest:
+    """Wald's test of a correct learner's failure rate against `UNRELIABLE`.
+
+    By Ville's inequality it fails the first with a chance below `FALSE_ALARM`, and passes the
+    second with a chance below `miss`, however long it runs.
+    """
+
+    def __init__(self, failure_rate: float, miss: float) -> None:
+        self._failure_rate, self._miss = failure_rate, miss
+        self._likelihood_ratio = 1.0
+        self.trials = self.failures = 0
+
+    def add(self, failed: bool) -> None:
+        self.trials += 1
+        self.failures += failed
+        rate = self._failure_rate
+        self._likelihood_ratio *= UNRELIABLE / rate if failed else (1 - UNRELIABLE) / (1 - rate)
+
+    @property
+    def is_unreliable(self) -> bool:
+        return self._likelihood_ratio >= 1 / FALSE_ALARM
+
+    @property
+    def is_decided(self) -> bool:
+        return self.is_unreliable or self._likelihood_ratio <= self._miss

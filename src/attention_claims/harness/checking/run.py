@@ -1,15 +1,20 @@
 """One finished call: its result, or the reason that there is none."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from attention_claims.contract import Array, Real
-from attention_claims.harness.checking.distance import ABSOLUTE, RELATIVE
-from attention_claims.harness.checking.kinds import Bounds, Malformed, errors, parse
+from attention_claims.contract.numbers import precision
+from attention_claims.harness.checking.distance import ABSOLUTE, RELATIVE, norm
+from attention_claims.harness.checking.kinds import Bounds, Malformed, errors, kind_of, parse
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.running.program import Program, Raised, Refused
+from attention_claims.harness.truth.models import Attention
 
 
 @dataclass
@@ -20,6 +25,7 @@ class Run:
     failure: Outcome | None = None
     queries: int = 0
     longest: int = 0
+    retried: bool = False
     transcript: list[tuple[Array, Array]] = field(default_factory=list)
     _result: Any = None
 
@@ -51,6 +57,19 @@ class Run:
     def error(self) -> Real:
         """The main error: relative, but for a lone number."""
         return self.errors[RELATIVE if RELATIVE in self.errors else ABSOLUTE]
+
+    @cached_property
+    def misfit(self) -> Real:
+        """The worst gap between the result's answers and the oracle's, relative to ‖x‖·‖v‖."""
+        instance, truth = self.instance, self.instance.model
+        assert isinstance(truth, Attention)
+        found = kind_of(instance.row).model(instance, self.result).function(instance.digits)
+        size, gaps = sum(norm(v) for v in truth.v) or 1, [0.0]
+        with precision(instance.digits), np.errstate(all="ignore"):
+            for X, y in self.transcript:
+                lengths = np.hypot.reduce(abs(X.astype(np.float64)), axis=2).max(axis=1)
+                gaps += list(abs(found(X) - y) / (size * np.where(lengths > 0, lengths, 1)))
+        return max(gap if gap == gap else math.inf for gap in gaps)
 
     @property
     def refusal(self) -> str | None:

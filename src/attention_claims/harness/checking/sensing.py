@@ -24,16 +24,37 @@ def solve_with_cvxpy(a: Array, b: Array, t: Array) -> Array:
 
     W = cvxpy.Variable((a.shape[1], b.shape[1]))
     measured = cvxpy.sum(cvxpy.multiply(a @ W, b), axis=1)
-    _solve(cvxpy.Problem(cvxpy.Minimize(cvxpy.normNuc(W)), [measured == t]), accuracy=1e-9)
+    _solve(cvxpy.Problem(cvxpy.Minimize(cvxpy.normNuc(W)), [measured == t]), 1e-9, rechecked=False)
     return np.asarray(W.value)
 
 
-def _solve(problem: Any, accuracy: float) -> None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # "may be inaccurate": callers recheck the answer
-        problem.solve(solver="SCS", eps_abs=accuracy, eps_rel=accuracy)
-    if problem.status not in ("optimal", "optimal_inaccurate"):
-        raise Undecided(f"cvxpy ended with the status {problem.status}")
+def _solve(problem: Any, accuracy: float, *, rechecked: bool) -> None:
+    """cvxpy's "optimal_inaccurate" is a solution that missed the accuracy asked for.
+
+    It serves only a caller that rechecks it. Otherwise cvxpy's advice is another solver.
+    """
+    import cvxpy
+
+    usable = (cvxpy.OPTIMAL, cvxpy.OPTIMAL_INACCURATE) if rechecked else (cvxpy.OPTIMAL,)
+    endings = []
+    for solver, options in {
+        "SCS": {"eps_abs": accuracy, "eps_rel": accuracy},
+        "CLARABEL": {},
+    }.items():
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # the status says the same
+                problem.solve(solver=solver, **options)
+        except cvxpy.SolverError:
+            endings.append(f"{solver} failed")
+            continue
+        if problem.status in usable:
+            return
+        endings.append(f"{solver} ended {problem.status}")
+    raise Undecided(
+        f"cvxpy, which is only our cross-check, gave no answer ({', '.join(endings)}). "
+        "This says nothing about the implementation"
+    )
 
 
 def rub_extremes(
@@ -86,7 +107,7 @@ def dual_certificate(a: Array, b: Array, W: Array, rank: int) -> Certificate:
     variable = cvxpy.Variable(len(a))
     block = cvxpy.reshape(off_T.T @ variable, (d - rank, d - rank), order="C")
     fits = [on_T.T @ variable == target]
-    _solve(cvxpy.Problem(cvxpy.Minimize(cvxpy.sigma_max(block)), fits), accuracy=1e-4)
+    _solve(cvxpy.Problem(cvxpy.Minimize(cvxpy.sigma_max(block)), fits), 1e-4, rechecked=True)
     weights = variable.value + np.linalg.lstsq(on_T.T, target - variable.value @ on_T)[0]
 
     misfit = np.linalg.norm(weights @ on_T - target)

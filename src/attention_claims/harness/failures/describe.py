@@ -34,7 +34,8 @@ def _nested(items: Any) -> str:
 
 def describe(instance: Instance) -> list[str]:
     """The call, then the truth behind it."""
-    conditions = [instance.label, f"{instance.digits} digits" if instance.digits else "float64"]
+    machine_type = "float32" if instance.float32 else "float64"
+    conditions = [instance.label, f"{instance.digits} digits" if instance.digits else machine_type]
     if noise := instance.noise:
         conditions.append(f"{noise.shape} noise of size {float(noise.tolerance):.3g}")
     arguments = ", ".join(f"{name}={show(value)}" for name, value in instance.arguments.items())

@@ -6,17 +6,26 @@ from contextlib import suppress
 from pathlib import Path
 
 from attention_claims.harness.checking.check_run import CheckRun
-from attention_claims.harness.checking.judge import Judge, best_run
+from attention_claims.harness.checking.judge import Judge
+from attention_claims.harness.checking.kinds import Bounds
+from attention_claims.harness.checking.luck import deciding_run
 from attention_claims.harness.failures.describe import describe, show
 from attention_claims.harness.failures.diagnose import diagnose
 from attention_claims.harness.failures.saved import save_instance
 from attention_claims.harness.failures.shrink import shrink
+from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.results.text import plain
 
 STATEFUL = "it passes in a fresh process: it keeps state between calls, or ignores its rng"
 
 Section = tuple[str, list[str]]
+
+
+def diagnosis_of(failed: CheckRun) -> str | None:
+    """Only a result that missed a bound on its error has one."""
+    run = failed.judge.latest if failed.judge and failed.judge.bounds else None
+    return diagnose(run) if run and not run.failure else None
 
 
 def failure_report(
@@ -52,10 +61,9 @@ def _about_the_call(
     run, program, bounds = judge.latest, judge.program, judge.bounds
     output, smaller = program.output().splitlines()[-20:], []
     if run and bounds:
-        failed.diagnosis = None if run.failure else diagnose(run)
         if thorough and _passes_afresh(judge):
             failed.diagnosis = STATEFUL
-        elif thorough and (small := shrink(program, run, bounds, judge.tries)) is not run:
+        elif thorough and (small := shrink(program, run, bounds, judge.luck)) is not run:
             run, smaller = small, ["(made smaller than the one that failed first)"]
 
     instance = run.instance if run else judge.instance
@@ -67,21 +75,32 @@ def _about_the_call(
         sections.append(("returned", [show(run.result)]))
     elif run and run.failure and failed.outcome and run.failure.reason != failed.outcome.reason:
         sections.append(("it ended", (run.failure.detail or run.failure.reason).splitlines()[-20:]))
-    if save_to:
-        name = re.sub(r"[^\w.-]+", "-", f"{failed.claim_id}.{failed.name}").strip("-")
-        try:
-            save_instance(path := save_to / f"{name}.json", instance, bounds)
-            sections.append(("saved", [f"attention_claims.load_instance({str(path)!r})"]))
-        except OSError as error:
-            sections.append(("not saved", [str(error)]))
-    return [*sections, ("its output", output)]
+    return [*sections, _saved(failed, instance, bounds, save_to), ("its output", output)]
+
+
+def brief_report(failed: CheckRun, save_to: Path | None) -> str:
+    """One line, for a failure whose cause has been shown in full already."""
+    assert failed.outcome
+    if failed.judge and (run := failed.judge.latest):
+        _saved(failed, run.instance, failed.judge.bounds, save_to)
+    return plain(f"{failed.claim_id}: {failed.name}: {failed.outcome.reason}")
+
+
+def _saved(failed: CheckRun, instance: Instance, bounds: Bounds, folder: Path | None) -> Section:
+    if folder is None:
+        return "saved", []
+    name = re.sub(r"[^\w.-]+", "-", f"{failed.claim_id}.{failed.name}").strip("-")
+    try:
+        save_instance(path := folder / f"{name}.json", instance, bounds)
+    except OSError as error:
+        return "not saved", [str(error)]
+    return "saved", [f"attention_claims.load_instance({str(path)!r})"]
 
 
 def _passes_afresh(judge: Judge) -> bool:
-    assert judge.instance
+    assert judge.latest
     judge.program.stop()
     with suppress(Outcome):
-        return best_run(judge.program, judge.instance, judge.bounds, judge.tries).meets(
-            judge.bounds
-        )
+        run = deciding_run(judge.program, judge.latest.instance, judge.bounds, None)
+        return run.meets(judge.bounds)
     return False

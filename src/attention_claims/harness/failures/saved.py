@@ -93,8 +93,12 @@ def load_instance(path: str | os.PathLike[str]) -> SavedInstance:
             model=model,
             expected=_value("expected", content["expected"]),
             digits=content["digits"],
-            noise=noise and Noise(noise["shape"], _value("tolerance", noise["tolerance"])),
+            noise=noise
+            and Noise(
+                noise["shape"], _value("tolerance", noise["tolerance"]), noise.get("excess", 1)
+            ),
             seed=content["seed"],
+            float32=content.get("float32", False),
         )
         return SavedInstance(instance, {k: _value(k, v) for k, v in content["required"].items()})
     except (KeyError, TypeError, ValueError, AttributeError) as error:

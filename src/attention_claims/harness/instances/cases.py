@@ -53,6 +53,12 @@ BEYOND_PLAIN_PROBES: dict[str, Case] = {
 """Inside the theorem, but the paper's own probes fail on them in float64."""
 
 
+def steep_matrix(draw: Draw, d: int, rank: int | None = None) -> Array:
+    """Its largest entry is ±20, where a coordinate probe's weight is within 2e-9 of 0 or 1."""
+    W = draw.matrix(d, rank=rank)
+    return np.asarray(W * (20 / abs(W).max()))
+
+
 def sign_patterns(draw: Draw, d: int) -> Iterator[Attention]:
     """A head for every pattern of signs and zeros in v ≠ 0. Equal sizes make sums cancel."""
     for v in filter(any, product((-1, 0, 1), repeat=d)):

@@ -1,16 +1,14 @@
 """One call of a contract function, with the truth that its result is judged against."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.contract.functions import Function
-from attention_claims.harness.instances.limits import LimitedOracle, Limits
+from attention_claims.harness.instances.limits import LimitedOracle, Limits, limits_of
 from attention_claims.harness.truth.models import BatchFunction, Model
 from attention_claims.harness.truth.noise import Noise
 
@@ -24,6 +22,7 @@ class Instance:
         model: What a learner's oracle hides.
         expected: The right result of a direct function.
         seed: Seeds the learner's `rng`. It is unrelated to the model.
+        float32: The function works in float32, so its tokens are rounded more coarsely.
     """
 
     row: Function
@@ -34,6 +33,7 @@ class Instance:
     digits: int | None = None
     noise: Noise | None = None
     seed: int = 0
+    float32: bool = False
 
     @property
     def function(self) -> str:
@@ -41,12 +41,7 @@ class Instance:
 
     @property
     def limits(self) -> Limits:
-        row, arguments = self.row, SimpleNamespace(**self.arguments)
-        return Limits(
-            queries=row.queries(arguments) if row.queries else 0,
-            length=row.longest(arguments) if row.longest else math.inf,
-            token_norm=row.token_norm,
-        )
+        return limits_of(self.row, self.float32, **self.arguments)
 
     def oracle(self, transcript: list[tuple[Array, Array]] | None = None) -> LimitedOracle:
         """A fresh oracle with the theorem's limits. It appends each batch to `transcript`."""

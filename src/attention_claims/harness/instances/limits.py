@@ -2,14 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from attention_claims.contract import Array, Oracle, Real
+from attention_claims.contract.functions import Function, row_of
 from attention_claims.harness.truth.models import BatchFunction
 
 NORM_TOLERANCE = 1e-12
 """A token of norm exactly 1 is allowed, and computing it in float64 may overshoot by rounding."""
+
+FLOAT32_NORM_TOLERANCE = 2e-6
+"""The same in float32: 32 roundings, for a token that went through a change of basis."""
 
 
 class LimitExceeded(Exception):
@@ -21,6 +27,18 @@ class Limits:
     queries: float = math.inf
     length: float = math.inf
     token_norm: float = math.inf
+    norm_tolerance: float = NORM_TOLERANCE
+
+
+def limits_of(function: str | Function, float32: bool = False, /, **arguments: Any) -> Limits:
+    """What the oracle allows a call with these arguments."""
+    row, given = row_of(function), SimpleNamespace(**arguments)
+    return Limits(
+        queries=row.queries(given) if row.queries else 0,
+        length=row.longest(given) if row.longest else math.inf,
+        token_norm=row.token_norm,
+        norm_tolerance=FLOAT32_NORM_TOLERANCE if float32 else NORM_TOLERANCE,
+    )
 
 
 class LimitedOracle(Oracle):
@@ -57,7 +75,7 @@ class LimitedOracle(Oracle):
             )
         if limits.token_norm < math.inf:
             norm = np.hypot.reduce(abs(batch.astype(np.float64)), axis=2).max()
-            if not norm <= limits.token_norm * (1 + NORM_TOLERANCE):
+            if not norm <= limits.token_norm * (1 + limits.norm_tolerance):
                 return (
                     f"token norm: asked for {norm:.13g}, but at most {limits.token_norm} is allowed"
                 )

@@ -3,21 +3,33 @@
 The claims' conftest.py starts the rest, in `session`.
 """
 
+import argparse
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
     from attention_claims.harness.checking.check_run import CheckRun
 
-OPTIONS = "impl command dir id set seed profile json baseline markdown save timeout"
+OPTIONS = "impl command dir id set seed profile json baseline markdown save timeout require_proofs"
 
 UNDERSTOOD = pytest.StashKey[bool]()
 """Set by a suite that acts on the options."""
 
 CHECK_RUN: "pytest.StashKey[CheckRun]" = pytest.StashKey()
 """Set on each check that a session has planned."""
+
+
+class _OnlyOne(argparse.Action):
+    """Letting the last one win would drop an implementation in silence."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
+        if (earlier := getattr(namespace, self.dest)) not in (None, value):
+            raise pytest.UsageError(
+                f"a run judges one implementation, but got {earlier!r} and {value!r}"
+            )
+        setattr(namespace, self.dest, value)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -28,12 +40,14 @@ def add_options(option: Callable[..., object]) -> None:
     option(
         "--claims-impl",
         metavar="SPEC",
+        action=_OnlyOne,
         help="the Python implementation to judge: pkg.mod, mine.py or pkg.mod:obj "
         "(default: the reference)",
     )
     option(
         "--claims-command",
         metavar="CMD",
+        action=_OnlyOne,
         help="the program to judge, which speaks JSON Lines on stdin and stdout",
     )
     option(
@@ -61,6 +75,12 @@ def add_options(option: Callable[..., object]) -> None:
         type=float,
         help="the limit for one call (default: 60, or 3600 for the reference)",
     )
+    option(
+        "--claims-require-proofs",
+        action="store_true",
+        default=None,
+        help="fail unless Coq has checked the proofs of the selected claims",
+    )
 
 
 @pytest.hookimpl(trylast=True)
@@ -83,7 +103,8 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
         session.exitstatus = pytest.ExitCode.USAGE_ERROR
         if terminal := config.pluginmanager.get_plugin("terminalreporter"):
             terminal.write_line(
-                f"\nERROR: --claims-{given[0]} was given, but no claims were collected: "
+                f"\nERROR: --claims-{given[0].replace('_', '-')} was given, "
+                "but no claims were collected: "
                 "run `attention-claims check` or `pytest claims`",
                 red=True,
             )

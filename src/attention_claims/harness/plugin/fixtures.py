@@ -10,13 +10,14 @@ import pytest
 from attention_claims.harness.checking.check_run import CheckRun
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.checking.judge import Judge
+from attention_claims.harness.checking.prover import Prover
 from attention_claims.harness.checking.search import Search
 from attention_claims.harness.instances.draw import Draw, derived_seed
 from attention_claims.harness.plugin import CHECK_RUN
 from attention_claims.harness.plugin.options import PROFILES
 from attention_claims.harness.running.loading import REFERENCE
 
-__all__ = ["draw", "effort", "expect", "impl", "reference", "search", "settings"]
+__all__ = ["coq", "draw", "effort", "expect", "impl", "reference", "search", "settings"]
 
 Effort = Callable[[Any, Any, Any], Any]
 
@@ -33,12 +34,20 @@ def expect(request: pytest.FixtureRequest) -> Expect:
 
 
 @pytest.fixture
-def impl(request: pytest.FixtureRequest) -> Judge:
+def impl(request: pytest.FixtureRequest, effort: Effort) -> Judge:
     """The implementation under test."""
     run = _run(request)
     assert run.check.function
-    run.judge = Judge(run.program, run.check.function, run.expect)
+    run.judge = Judge(run.program, run.check.function, run.expect, miss=effort(0.05, 2e-3, 1e-9))
     return run.judge
+
+
+@pytest.fixture
+def coq(request: pytest.FixtureRequest) -> Prover:
+    """The theorems of proofs/. Without Coq, a check that uses them is not applicable."""
+    run = _run(request)
+    run.prover = Prover(run.expect)
+    return run.prover
 
 
 @pytest.fixture

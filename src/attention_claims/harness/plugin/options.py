@@ -36,6 +36,7 @@ class Options:
 
     @classmethod
     def read(cls, config: pytest.Config, package: str) -> Self:
+        _refuse_stray_implementation(config)
         folders = [_from_here(config, folder) for folder in config.option.claims_dir or ()]
         with usage_errors():
             catalogue = load_catalogue(package, folders)
@@ -82,6 +83,18 @@ def command_for(config: pytest.Config, claims_folder: Path, entry: Entry) -> lis
     return words
 
 
+def _refuse_stray_implementation(config: pytest.Config) -> None:
+    """In `pytest claims mine.py`, pytest would find no test there, and judge the reference."""
+    for word in config.args:
+        path = _from_here(config, word)
+        files = path.rglob("*.py") if path.is_dir() else [path]
+        patterns = (*config.getini("python_files"), "test_*.py")
+        if path.exists() and not any(file.match(pattern) for file in files for pattern in patterns):
+            raise pytest.UsageError(
+                f"{word} holds no tests. To judge it, give --claims-impl {word}"
+            )
+
+
 def _selection(config: pytest.Config, catalogue: dict[str, Entry]) -> Selection:
     given = config.option
     for name in given.claims_id or ():
@@ -90,7 +103,8 @@ def _selection(config: pytest.Config, catalogue: dict[str, Entry]) -> Selection:
     _require_known("profile", profile, list(PROFILES))
     claims = {k: entry for k, entry in catalogue.items() if k in (given.claims_id or catalogue)}
     settings = _settings(claims, given.claims_set or [])
-    return Selection(claims, bool(given.claims_id), settings, given.claims_seed or 0, profile)
+    seed, require_proofs = given.claims_seed or 0, bool(given.claims_require_proofs)
+    return Selection(claims, bool(given.claims_id), settings, seed, profile, require_proofs)
 
 
 def _from_here(config: pytest.Config, path: str) -> Path:

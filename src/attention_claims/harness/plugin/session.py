@@ -1,6 +1,5 @@
 """The hooks that run the claims: they turn each check into a record, and records into verdicts."""
 
-import os
 from collections import Counter
 from collections.abc import Generator
 from importlib import import_module
@@ -14,17 +13,17 @@ from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.checking.check_run import CheckRun
 from attention_claims.harness.checking.conclusion import Ledger
 from attention_claims.harness.claim import check_of
-from attention_claims.harness.failures.report import failure_report
+from attention_claims.harness.failures.report import brief_report, diagnosis_of, failure_report
 from attention_claims.harness.outcomes import Errored, NotApplicable
 from attention_claims.harness.plugin import CHECK_RUN, UNDERSTOOD, fixtures
 from attention_claims.harness.plugin.ending import Ending
 from attention_claims.harness.plugin.options import Options, command_for
 from attention_claims.harness.plugin.programs import Programs
 from attention_claims.harness.running.program import TimedOut
-from attention_claims.results.gate import is_known_failure
-from attention_claims.results.records import CheckResult
+from attention_claims.results.gate import check_changes
+from attention_claims.results.records import LOOKS_LIKE_FLOAT32, CheckResult
 from attention_claims.results.text import plain
-from attention_claims.results.verdicts import FAILING
+from attention_claims.results.verdicts import FAILING, Evidence
 
 SHRUNK_FAILURES = 2
 """Shrinking takes time, and a claim's later failures mostly have the same cause."""
@@ -36,6 +35,11 @@ def activate(config: pytest.Config, package: str) -> None:
     if not (config.option.help or config.option.version):
         config.pluginmanager.register(ClaimsSession(config, package), "attention-claims-session")
         config.pluginmanager.register(fixtures, "attention-claims-fixtures")
+
+
+def _place(run: CheckRun) -> tuple[int, str, bool]:
+    """A claim's high-precision checks come last, so that a time-out hides no plain error."""
+    return run.entry.claim.position, run.claim_id, run.check.evidence == Evidence.PRECISION
 
 
 class ClaimsSession:
@@ -50,6 +54,7 @@ class ClaimsSession:
         self.ledger = Ledger(self.selection, self.programs.judged)
         self.hung: set[tuple[str, str | None]] = set()
         self.failures: Counter[str] = Counter()
+        self.has_shown_float32 = self.was_interrupted = False
         self.ending: Ending | None = None
 
     def pytest_report_header(self) -> list[str]:
@@ -86,8 +91,8 @@ class ClaimsSession:
         """Add the user's own claims, leave out those not selected, and put the rest in order."""
         for entry in self.selection.claims.values():
             if entry.folder and not self.ledger.planned[entry.claim.id]:
-                name = Path(os.path.relpath(entry.file, self.config.invocation_params.dir))
-                module = pytest.Module.from_parent(session, path=entry.file, nodeid=name.as_posix())
+                node_id = entry.file.as_posix()  # it may lie outside pytest's root folder
+                module = pytest.Module.from_parent(session, path=entry.file, nodeid=node_id)
                 module.obj = entry.module
                 items += session.genitems(module)
 
@@ -95,7 +100,7 @@ class ClaimsSession:
         left_out = [item for item in runs if runs[item].claim_id not in self.selection.claims]
         self.config.hook.pytest_deselected(items=left_out)
         kept = [item for item in runs if item not in left_out]
-        kept.sort(key=lambda item: runs[item].entry.claim.position)
+        kept.sort(key=lambda item: _place(runs[item]))
         items[:] = kept + [item for item in items if item not in runs]
 
     @pytest.hookimpl(tryfirst=True)
@@ -113,21 +118,29 @@ class ClaimsSession:
         run.execute(body)
         if isinstance(outcome := run.outcome, TimedOut):
             self.hung.add(called)
+        run.diagnosis = diagnosis_of(run) if outcome and outcome.verdict in FAILING else None
+        baseline, audit = self.options.baseline, not self.programs.judged.is_reference
+        changes = check_changes(baseline, run.claim_id, run.result(), audit) if baseline else []
+        worse = [f"worse than the baseline: {change}" for change in changes if change.is_worse]
         if outcome and outcome.verdict in FAILING:
-            if is_known_failure(self.options.baseline, run.claim_id, run.name, outcome.verdict):
+            if changes and not worse:
                 pytest.xfail(f"{outcome.verdict}, as in the baseline")
-            self.failures[run.claim_id] += 1
-            report = failure_report(
-                run,
-                command_for(self.config, self.folder, run.entry),
-                pyfuncitem.name,
-                save_to=self.options.save,
-                thorough=self.failures[run.claim_id] <= SHRUNK_FAILURES,
-            )
-            pytest.fail(report, pytrace=False)
+            pytest.fail("\n".join([self._report(run, pyfuncitem.name), *worse]), pytrace=False)
+        if worse:
+            pytest.fail(plain("\n".join(worse)), pytrace=False)
         if outcome:
             pytest.skip(f"{outcome.verdict}: {outcome.reason}")
         return True
+
+    def _report(self, run: CheckRun, test: str) -> str:
+        if run.diagnosis == LOOKS_LIKE_FLOAT32:
+            if self.has_shown_float32:
+                return brief_report(run, self.options.save)
+            self.has_shown_float32 = True
+        self.failures[run.claim_id] += 1
+        command = command_for(self.config, self.folder, run.entry)
+        thorough = self.failures[run.claim_id] <= SHRUNK_FAILURES
+        return failure_report(run, command, test, save_to=self.options.save, thorough=thorough)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -147,19 +160,36 @@ class ClaimsSession:
             claim_id, self.ledger.planned[carried[0]], result = carried
             self.ledger.ran[claim_id][result["name"]] = msgspec.convert(result, CheckResult)
 
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # pytest and xdist raise subclasses of their own, for -x among other things.
+        self.was_interrupted = excinfo.type is KeyboardInterrupt
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if hasattr(self.config, "workerinput") or self.config.option.collectonly:
             return
-        self.ending = Ending.of(self.ledger.results(), self.options, self.options.catalogue)
-        if self.ending.fails and session.exitstatus == pytest.ExitCode.OK:
+        results = self.ledger.results()
+        self.ending = ending = Ending(results, self.options, self.programs.judged.near_misses)
+        ending.write_files(results.incomplete and (self.was_interrupted or not results.claims))
+        nothing_failed = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+        if ending.failures and session.exitstatus in nothing_failed:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            self._report_as_a_test(plain("\n".join(ending.failures)))
+
+    def _report_as_a_test(self, message: str) -> None:
+        """No check has failed, so the JUnit file would be green without this."""
+        location = "claims", None, "the run as a whole"
+        for when, outcome in (("call", "failed"), ("teardown", "passed")):
+            text = message if outcome == "failed" else None
+            report = pytest.TestReport("claims::run", location, {}, outcome, text, when)  # type: ignore[arg-type]
+            self.config.hook.pytest_runtest_logreport(report=report)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
         yield
-        if self.ending and (self.ending.results.claims or self.ending.fails):
+        if self.ending and (self.ending.results.claims or self.ending.failures):
             terminalreporter.write_line("")
             terminalreporter.write_sep("=", "claims")
-            warnings, verbose = self.programs.judged.near_misses, self.config.get_verbosity() > 0
-            for line in self.ending.lines(warnings, verbose, terminalreporter.hasmarkup):
+            verbose = self.config.get_verbosity() > 0
+            for line in self.ending.lines(verbose, terminalreporter.hasmarkup):
                 terminalreporter.write_line(line)

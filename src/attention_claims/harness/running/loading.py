@@ -30,7 +30,20 @@ class Loaded:
     path: str
     functions: Mapping[str, Callable[..., Any]]
     arbitrary_precision: frozenset[str]
+    float32: frozenset[str]
     other_names: tuple[str, ...]
+
+    @property
+    def borrowed(self) -> list[str]:
+        """The functions that are the reference's own."""
+        return [name for name, fn in self.functions.items() if not _is_own_function(fn)]
+
+
+def _is_own_function(value: object) -> bool:
+    home = getattr(value, "__module__", "")
+    # functools.wraps copies `__module__` to a user's wrapper, but cannot copy its globals.
+    home = getattr(value, "__globals__", {}).get("__name__", home)
+    return callable(value) and not f"{home}.".startswith("attention_claims.")
 
 
 def load(spec: str, names: Collection[str] = FUNCTIONS) -> Loaded:
@@ -39,14 +52,18 @@ def load(spec: str, names: Collection[str] = FUNCTIONS) -> Loaded:
     functions = {name: getattr(target, name) for name in names if hasattr(target, name)}
     if broken := [name for name, value in functions.items() if not callable(value)]:
         raise LoadError(f"{spec}: {broken[0]} is not a function")
-    declared = getattr(target, "ARBITRARY_PRECISION", False)
-    if isinstance(declared, bool):
-        declared = functions if declared else ()
-    elif not isinstance(declared, set | frozenset | list | tuple):
-        raise LoadError(f"{spec}: ARBITRARY_PRECISION must be True, False or a set of names")
+
+    def declared(flag: str) -> frozenset[str]:
+        value = getattr(target, flag, False)
+        if isinstance(value, bool):
+            return frozenset(functions if value else ())
+        if not isinstance(value, set | frozenset | list | tuple):
+            raise LoadError(f"{spec}: {flag} must be True, False or a set of names")
+        return frozenset(map(str, value))
+
     others = (name for name in dir(target) if name not in names and not name.startswith("_"))
-    public = tuple(name for name in others if callable(getattr(target, name, None)))
-    return Loaded(path, functions, frozenset(map(str, declared)), public)
+    public = tuple(name for name in others if _is_own_function(getattr(target, name, None)))
+    return Loaded(path, functions, declared("ARBITRARY_PRECISION"), declared("FLOAT32"), public)
 
 
 def resolve(spec: str) -> tuple[Any, str]:

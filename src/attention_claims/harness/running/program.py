@@ -1,6 +1,7 @@
 """The implementation under test, as a process that takes calls and asks queries."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
@@ -64,14 +65,15 @@ class Program:
     def for_python(cls, spec: str, wanted: list[str], timeout: float) -> Self:
         worker = [sys.executable, "-u", "-P", "-m", "attention_claims.harness.running.worker"]
         program = cls(spec, [*worker, spec, *wanted], PickleWire(), wanted, timeout)
-        program.is_reference = spec == REFERENCE
+        if spec == REFERENCE:
+            program.is_reference, program.borrowed, program.near_misses = True, [], []
         return program
 
     @classmethod
     def for_command(cls, command: str, wanted: list[str], timeout: float) -> Self:
         """`command` is split as a shell would split it, but no shell runs it."""
         try:
-            words = [command] if os.access(command, os.X_OK) else shlex.split(command)
+            words = [command] if os.access(command, os.X_OK) else _split(command)
         except ValueError as error:
             raise LoadError(f"cannot read the command {command!r}: {error}") from None
         if not words:
@@ -135,22 +137,25 @@ class Program:
 
     def _introduce(self, hello: Message) -> None:
         offered, precise = _names(hello, "functions"), _names(hello, "arbitrary_precision")
+        narrow, others = _names(hello, "float32"), _names(hello, "other_names")
         self.path = str(hello.get("path", self._command[0]))
         self.functions = [name for name in self._wanted if name in offered]
-        self.arbitrary_precision = frozenset(precise)
-        missing = [name for name in self._wanted if name not in offered]
+        self.arbitrary_precision, self.float32 = frozenset(precise), frozenset(narrow)
+        self.borrowed = _names(hello, "borrowed")
+        # After `from attention_claims.reference import *`, no name is missing.
+        missing = [name for name in self._wanted if name not in offered or name in self.borrowed]
         self.near_misses = [
             f"{name} is not in the contract{hint}"
-            for name in offered + _names(hello, "other_names")
+            for name in offered + others
             if name not in self._wanted and (hint := did_you_mean(name, missing))
         ]
         if not self.functions:
             problem = f"{self.name} has none of the contract's functions: {', '.join(self._wanted)}"
             raise Errored("\n".join([problem, *self.near_misses]))
-        for name in precise:
-            if name not in self._wanted:
+        for ability, names in {"arbitrary precision": precise, "float32": narrow}.items():
+            for name in sorted(set(names) - {*self._wanted}):
                 hint = did_you_mean(name, self._wanted)
-                raise Errored(f"{name} declares arbitrary precision, but is unknown{hint}")
+                raise Errored(f"{name} declares {ability}, but is unknown{hint}")
 
     def _exchange(self, message: Message, digits: int | None) -> Message:
         assert self._child
@@ -177,6 +182,15 @@ class Program:
         except BaseException:
             self.stop()
             raise
+
+
+def _split(command: str) -> list[str]:
+    """A backslash before a letter or a digit is part of a Windows path, and escapes nothing."""
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if sys.platform == "win32" or re.search(r"\\\w", command):
+        words.escape = ""
+    return list(words)
 
 
 def _answer(oracle: LimitedOracle, query: Message) -> Message:

@@ -4,6 +4,7 @@ import faulthandler
 import os
 import pickle
 import sys
+import threading
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,6 +31,9 @@ class Pipe:
         self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        self.turn = (
+            threading.Lock()
+        )  # held from a query to its answer, so that threads cannot cross
 
     def send(self, **message: Any) -> None:
         self._out.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
@@ -49,14 +53,23 @@ class RemoteOracle(Oracle):
 
     def __init__(self, pipe: Pipe, request: Message) -> None:
         def ask(batch: Array) -> Any:
-            pipe.send(type="query", X=batch)
-            reply = pipe.receive()
+            with pipe.turn:
+                if self._has_ended:
+                    raise RuntimeError("the call that this oracle belongs to has returned")
+                pipe.send(type="query", X=batch)
+                reply = pipe.receive()
             if reply["type"] == "rejected":
                 raise ValueError(reply["message"])
             return reply["y"]
 
         d = request["arguments"]["d"]
         super().__init__(ask, d, digits=request["digits"], tolerance=request["tolerance"])
+        self._pipe, self._has_ended = pipe, False
+
+    def end(self) -> None:
+        """A thread that outlives the call must not speak into the next one."""
+        with self._pipe.turn:
+            self._has_ended = True
 
 
 def portable(value: Any, depth: int = 0) -> Any:
@@ -106,6 +119,9 @@ def answer(loaded: Loaded, pipe: Pipe, request: Message) -> Message:
         if names := [kind.__name__ for kind in type(error).__mro__ if kind.__name__ in REFUSALS]:
             return {"type": "refusal", "name": names[0], "message": str(error)}
         return {"type": "error", **describe(error)}
+    finally:
+        if oracle is not None:
+            oracle.end()
 
 
 def fingerprint(values: Iterable[Any]) -> list[Any]:
@@ -149,6 +165,8 @@ def main(spec: str, *names: str) -> None:
         protocol=1,
         functions=list(loaded.functions),
         arbitrary_precision=sorted(loaded.arbitrary_precision),
+        float32=sorted(loaded.float32),
+        borrowed=loaded.borrowed,
         other_names=list(loaded.other_names),
         path=loaded.path,
     )

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import mpmath
 import numpy as np
+from flint import arb, ctx
 
 from attention_claims.contract import Array, Head, Real
 from attention_claims.contract.numbers import as_mpf
@@ -44,6 +45,13 @@ class Attention:
         """F(X) from the plain definition, at mpmath's current precision."""
         heads = zip(as_mpf(self.W), as_mpf(self.v), strict=True)
         return definition.attention(as_mpf(X), heads)
+
+    def enclosure(self, X: Array) -> Any:
+        """A ball that surely holds F(X), for float64 weights and tokens, good to 60 digits."""
+        balls = np.frompyfunc(arb, 1, 1)
+        with ctx.workprec(256):
+            heads = zip(balls(self.W), balls(self.v), strict=True)
+            return definition.attention(balls(X), heads, arb.exp)
 
     def at_precision(self, digits: int) -> "Attention":
         return Attention(with_all_digits(self.W, digits), with_all_digits(self.v, digits))

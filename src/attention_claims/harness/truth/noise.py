@@ -42,15 +42,19 @@ SHAPES: dict[str, Shape] = {
 
 @dataclass(frozen=True)
 class Noise:
-    """Noise of size at most `tolerance`, in one of the `SHAPES`."""
+    """Noise of size at most `tolerance`, in one of the `SHAPES`.
+
+    With an `excess` above 1 it is that many times larger than the oracle says.
+    """
 
     shape: str
     tolerance: Real
+    excess: float = 1
 
     def added_to(self, model: BatchFunction) -> BatchFunction:
         def noisy(X: Array) -> Array:
-            y = model(X)
-            units = SHAPES[self.shape](X, y / self.tolerance, model)
-            return np.asarray(y + (as_mpf(units) if y.dtype == object else units) * self.tolerance)
+            y, size = model(X), self.tolerance * self.excess if self.excess != 1 else self.tolerance
+            units = SHAPES[self.shape](X, y / size, model)
+            return np.asarray(y + (as_mpf(units) if y.dtype == object else units) * size)
 
         return noisy

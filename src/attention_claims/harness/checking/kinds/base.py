@@ -10,7 +10,7 @@ from attention_claims.contract import Array, Real
 from attention_claims.contract.numbers import as_mpf, real_array
 from attention_claims.harness.checking.distance import RELATIVE
 from attention_claims.harness.instances.instance import Instance
-from attention_claims.harness.truth.models import Attention
+from attention_claims.harness.truth.models import Attention, Model
 
 Bounds = Mapping[str, Real]
 """The most that each error may be, by name."""
@@ -33,6 +33,10 @@ class Kind(ABC):
     def bounds(self, accuracy: Real) -> Bounds:
         """What it means for a result to have this accuracy."""
         return {RELATIVE: accuracy}
+
+    def model(self, instance: Instance, result: Any) -> Model:
+        """The result as a model that can answer queries."""
+        raise NotImplementedError(f"a {self.name} answers no queries")
 
     def mistakes(self, instance: Instance, result: Any, tolerance: float) -> Iterator[str]:
         """The familiar mistakes that explain a wrong result to this tolerance, likeliest first."""

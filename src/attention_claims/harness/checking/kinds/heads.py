@@ -45,6 +45,9 @@ class OneHead(Kind):
             IN_V: norm(result[1] - true[1]),
         }
 
+    def model(self, instance: Instance, result: Head) -> Attention:
+        return Attention(result[0][None], result[1][None])
+
     def mistakes(self, instance: Instance, result: Head, tolerance: float) -> Iterator[str]:
         return _mistakes([result], _true_heads(instance), tolerance)
 
@@ -70,6 +73,11 @@ class Heads(Kind):
 
     def bounds(self, accuracy: Real) -> Bounds:
         return {MISCOUNT: 0, RELATIVE: accuracy}
+
+    def model(self, instance: Instance, result: list[Head]) -> Attention:
+        d = instance.arguments["d"]
+        W, v = zip(*result or [(np.zeros((d, d)), np.zeros(d))], strict=True)
+        return Attention(np.array(W), np.array(v))
 
     def mistakes(self, instance: Instance, result: list[Head], tolerance: float) -> Iterator[str]:
         truth = _true_heads(instance)
