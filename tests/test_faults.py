@@ -27,17 +27,20 @@ DIAGNOSES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAULTS, ids=lambda name: f"{FAULTS[name].claim}-catches-{name}")
 def test_fault_is_caught(audit, monkeypatch, name):
     fault = FAULTS[name]
     monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
-    done = audit(fault.spec, f"--claims-id={fault.claim}", "-x")
+    done = audit(
+        fault.spec, f"--claims-id={fault.claim}", "-x", *["--tb=no"] * (name != "cached_by_width")
+    )
     claim = done.claim(fault.claim)
     assert (done.status, claim["verdict"] in ("violated", "error")) == (1, True)
     # A slip in the faulty code itself would be caught too, and would show nothing.
     assert not any(slip in claim["reason"] for slip in ("TypeError", "NameError", "check itself"))
     if name in DIAGNOSES:
-        assert DIAGNOSES[name] in claim["checks"][-1]["diagnosis"]
+        assert DIAGNOSES[name] in next(filter(None, (c["diagnosis"] for c in claim["checks"])))
 
 
 def test_every_function_and_every_judging_claim_has_a_fault():

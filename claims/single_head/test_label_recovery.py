@@ -14,7 +14,7 @@ Checked
 """
 
 from itertools import pairwise
-from math import ceil, log2, sqrt
+from math import ceil, log, log2, sqrt
 
 import numpy as np
 import pytest
@@ -45,14 +45,17 @@ def validate(s):
     return None
 
 
-def least_eps(d, B, rounding=2.0**-53):
-    """A score of order 1 is read to some hundred roundings, and W is B·√d times d² of them."""
-    return 900 * rounding * max(B, 1) * d**1.5
+def least_eps(d, B, mu, rounding):
+    """Each log|v_i/v_1| is known to 3 + ln(1/μ) roundings, and that enters all d² scores.
+
+    W is B times the scores. This allows 8 times as much, and v itself needs that at any B.
+    """
+    return 8 * rounding * (3 + log(1 / mu)) * max(1, B * d)
 
 
 def outside(s):
-    if s.eps < (least := least_eps(s.d, s.norm_bound)):
-        return f"float64 cannot resolve an ε below {least:.2g} at this d and norm_bound"
+    if s.eps < (least := least_eps(s.d, s.norm_bound, s.margin, 2.0**-53)):
+        return f"float64 cannot resolve an ε below {least:.2g} at this d, norm_bound and margin"
     return None
 
 
@@ -83,8 +86,8 @@ def problem(draw, d=3, B=2.0, mu=0.2, eps=1e-4, layout="spread", digits=None):
     return draw.instance(LEARNER, head, layout, digits=digits, norm_bound=B, margin=mu, eps=eps)
 
 
-def require_resolution(impl, d, B, eps):
-    if eps < (least := least_eps(d, B, 2.0**-24)):
+def require_resolution(impl, d, B, mu, eps):
+    if eps < (least := least_eps(d, B, mu, 2.0**-24)):
         impl.require_float64(f"it cannot resolve an ε below {least:.2g}")
 
 
@@ -99,7 +102,7 @@ def test_is_reliable(impl, draw):
 def test_both_within_eps(impl, draw, effort, settings):
     """From signs alone, W and the unit vector v come out within ε, under the cap."""
     d, B, mu, eps = settings.d, settings.norm_bound, settings.margin, settings.eps
-    require_resolution(impl, d, B, eps)
+    require_resolution(impl, d, B, mu, eps)
     for _ in range(effort(1, 3, 20)):
         run = impl.solve(problem(draw, d, B, mu, eps), {IN_W: eps, IN_V: eps})
         impl.spends(run, 2 * (d + d**2) * (ceil(log2(2 + B * d / (mu * eps))) + 10), longest=2)
@@ -121,7 +124,7 @@ EDGE_CASES = {  # d, B, μ, ε
 def test_edge_case(impl, draw, case):
     """The bounds and the cap hold at the corners of the hypotheses."""
     d, B, mu, eps = EDGE_CASES[case]
-    require_resolution(impl, d, B, eps)
+    require_resolution(impl, d, B, mu, eps)
     for _ in range(2):
         instance = problem(draw, d, B, mu, eps, "one-entry" if case == "large-W" else "spread")
         run = impl.solve(instance, {IN_W: eps, IN_V: eps})

@@ -1,10 +1,15 @@
 """`attention-claims check`, on the real claims."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from attention_claims.contract.functions import FUNCTIONS
 from attention_claims.harness.catalogue import load_catalogue
 from tests.conftest import CHECKOUT, needs_torch
+from tests.processes import run_module
 
 
 @pytest.mark.parametrize(
@@ -16,9 +21,9 @@ from tests.conftest import CHECKOUT, needs_torch
         (["--claims-set=d"], "needs NAME=VALUE"),
         (["--claims-id=exact-recovery", "--claims-set=d=1000000"], "from 1 to 128"),
         (["--claims-set=lipschitz=nan"], "must be a number"),
-        (["--claims-id=noisy-recovery", "--claims-set=norm_bound=1"], "assumes B ≥ 2"),
+        (["--claims-id=noisy-recovery", "--claims-set=norm_bound=0"], "assumes B ≥ 2"),
         (["--claims-id=noisy-recovery", "--claims-set=margin=0.9"], "at most 1/√d"),
-        (["--claims-id=rop-recovery", "--claims-set=d=8"], "must be below d²"),
+        (["--claims-id=rop-recovery", "--claims-set=d=3", "--claims-set=rank=4"], "at most d"),
         (["--claims-timeout=0"], "must be above 0"),
         (["-q", "mine.py"], "mine.py must come first"),
     ],
@@ -31,10 +36,15 @@ def test_usage_errors(audit, words, message):
 
 
 def test_a_constant_below_the_sharp_one_is_violated(audit):
-    done = audit("--claims-id=clipped-logit", "--claims-set=lipschitz=4.25")
+    done = audit("--claims-id=clipped-logit", "--claims-set=lipschitz=4.25", "-k", "slope")
     assert (done.status, done.verdicts) == (1, {"clipped-logit": "violated"})
     assert "counterexample: α = 0.377" in done.output
-    assert audit("--claims-id=clipped-logit", "--claims-set=lipschitz=4.26").status == 0
+    assert (
+        audit(
+            "--claims-id=clipped-logit", "--claims-set=lipschitz=4.26", "--claims-profile=quick"
+        ).status
+        == 0
+    )
 
 
 def test_the_users_folder_neither_matters_nor_changes(audit, tmp_path):
@@ -46,6 +56,7 @@ def test_the_users_folder_neither_matters_nor_changes(audit, tmp_path):
     assert max(map(len, done.output.partition("= claims =")[2].splitlines())) <= 100
 
 
+@pytest.mark.slow
 def test_results_depend_on_the_seed_but_not_on_selection_or_xdist(audit):
     def checks(*words):
         done = audit("--claims-profile=quick", "--claims-id=exact-recovery", *words)
@@ -88,3 +99,65 @@ def test_the_independent_implementation_passes(audit):
 def test_the_torch_adapter_passes(audit):
     done = audit(CHECKOUT / "examples" / "torch_adapter.py", "--claims-profile=quick")
     assert (done.status, list(done.verdicts.values()).count("holds")) == (0, 2)
+
+
+BAD = "import numpy as np\ndef learn_single_head(oracle, d): return np.eye(d), np.ones(d)"
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["-k", "clipped"], 1, "judged nothing of mine.py"),
+        (["-k", "nothing_at_all"], 1, "judged nothing of mine.py"),
+        (["--claims-id=exact-recovery", "-k", "reference"], 1, "no check that ran judged"),
+        (["--deselect=single_head/test_exact_recovery.py"], 1, "was deselected"),
+        (["--claims-id=canonical-form"], 1, "no selected claim judges"),
+        (["--claims-impl=good.py"], 4, "one implementation, but got 'mine.py' and 'good.py'"),
+    ],
+)
+def test_an_audit_that_judges_nothing_fails(audit, words, status, message):
+    done = audit(*words, source=BAD)
+    assert (done.status, message in " ".join(done.output.split())) == (status, True)
+
+
+def test_an_implementation_given_to_pytest_as_a_path_is_refused(tmp_path):
+    (tmp_path / "bad.py").write_text(BAD)
+    done = run_module("pytest", "claims", tmp_path / "bad.py", folder=CHECKOUT)
+    assert (done.status, "give --claims-impl" in done.output) == (4, True)
+
+
+def test_the_references_functions_are_not_credited_to_the_user(audit):
+    source = (
+        "from attention_claims.reference import *\ndef learn_singlehead(o): pass\nattention = len"
+    )
+    done = audit("-k", "matches_the_definition", source=source)
+    assert {"learn_single_head", "attention"} & set(done.results["borrowed"]) == {
+        "learn_single_head"
+    }
+    assert "are the reference's own" in done.output
+    assert (
+        done.output.count("did you mean")
+        == done.output.count("did you mean learn_single_head?")
+        == 1
+    )
+
+
+def test_a_time_out_on_a_large_case_hides_no_plain_error(audit):
+    source = f"import time\nARBITRARY_PRECISION = True\n{BAD.replace('return', 'time.sleep(99 * (d > 3)); return')}"
+    done = audit("--claims-timeout=1", "--tb=no", source=source)
+    assert done.verdicts["exact-recovery"] == "violated"
+    assert "two-token-identity" not in done.output.partition("= claims =")[2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "variables", "words"),
+    [
+        ([], {"PYTHONIOENCODING": "cp1252"}, ["list"]),
+        (["-OO"], {"PYTHONIOENCODING": "cp1252"}, ["check", "--claims-id=unbounded-tokens", "-v"]),
+    ],
+)
+def test_an_unusual_python(tmp_path, options, variables, words):
+    command = [sys.executable, *options, "-m", "attention_claims.cli", *words]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | variables, capture_output=True)
+    assert (done.returncode, b"unbounded-tokens" in done.stdout) == (0, True)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from attention_claims import reference
+from attention_claims import Oracle, reference
 
 from . import fault
+from .single_head import clamping_learner
 
 labels = fault("learn_from_labels", "label-recovery")
 transformer = fault("learn_transformer", "transformer-recovery")
@@ -129,3 +130,11 @@ def at_most_hd_units(oracle, d, **given):
     W, A, w = reference.learn_multi_head_transformer(oracle, **given)
     keep = [*range(min(len(w) - 2, len(W) * d)), -2, -1]
     return W, A[:, :, keep], w[keep]
+
+
+@orthogonal
+def clamped_in_each_subspace(oracle, bases):
+    """Clamps α to [1e-4, 1 − 1e-4]."""
+    inside = [Oracle(lambda X, P=P: oracle(X @ P.T), P.shape[1]) for P in bases]
+    heads = map(clamping_learner, inside)
+    return [(P @ W @ P.T, P @ v) for P, (W, v) in zip(bases, heads, strict=True)]

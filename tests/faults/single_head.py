@@ -168,3 +168,38 @@ def ignores_eps_v(oracle, **given):
     """Rounds v to six decimals, whatever `eps_v` is."""
     W, v = reference.learn_noisy(oracle, **given)
     return W, v.round(6)
+
+
+@single_head
+def rarely_a_little_off(oracle, rng):
+    """Is off by 5e-4 in 6% of its calls."""
+    W, v = reference.learn_single_head(oracle)
+    return W * (1 + 5e-4 * (rng.random() < 0.06)), v
+
+
+def clamping_learner(oracle):
+    E = np.eye(oracle.d)
+    v = oracle(E[:, None])
+    U = (E + 2 * v / np.linalg.norm(v)) / 3  # aligned with v, and no longer than 1
+    alpha = (np.array([oracle([[u + q, q] for q in E]) for u in U]) - v) / (U @ v)[:, None]
+    alpha = alpha.clip(1e-4, 1 - 1e-4)
+    return np.linalg.solve(U, np.log(alpha / (1 - alpha))), v
+
+
+@single_head
+def clamped_weights(oracle):
+    """Clamps α to [1e-4, 1 − 1e-4], and so returns a wrong W for a steep head."""
+    return clamping_learner(oracle)
+
+
+@single_head
+def fixed_buffer(oracle):
+    """Has room for 32 columns."""
+    W, v = reference.learn_single_head(oracle)
+    return W * (np.arange(oracle.d) < 32), v
+
+
+@noisy
+def probes_short_by_root_d(oracle, d, norm_bound):
+    """Takes b = 1/(B√d), which keeps the bound only at small d."""
+    return by_coordinates(oracle, 0.5, 1 / (norm_bound * d**0.5), reference.clipped_logit)

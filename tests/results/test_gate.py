@@ -1,6 +1,7 @@
 """The gate: it fails on what got worse, and on nothing else."""
 
 import copy
+import gzip
 import json
 from xml.etree import ElementTree
 
@@ -10,11 +11,13 @@ from msgspec.structs import replace
 from attention_claims.results.files import ResultsError, read_record
 from attention_claims.results.gate import compare, read_baseline
 from attention_claims.results.records import Observation, Results
+from attention_claims.results.renames import FIGURES
 from attention_claims.results.verdicts import Verdict
 from tests.conftest import CHECKOUT
 
 COMMITTED = CHECKOUT / ".ci" / "baseline.json"
-ONE = ("--claims-id=exact-recovery", "--claims-profile=quick")
+RELEASED = CHECKOUT / "tests" / "release" / "files" / "reference-baseline.json.gz"
+ONE = ("--claims-id=exact-recovery", "--claims-profile=quick", "--tb=no")
 RIGHT = "from attention_claims.reference import learn_single_head"
 WRONG = f"""
 {RIGHT} as learn
@@ -78,7 +81,7 @@ def test_a_known_failure_may_not_get_worse_or_be_switched_off(baseline, verdict,
         claim, verdict = baseline.claims[0], Verdict(verdict)
         seen = Observation("error", error, "<=", 1e-9, verdict == "holds", digits=0)
         check = replace(
-            claim.checks[0], subject="implementation", verdict=verdict, observations=[seen]
+            claim.checks[-1], subject="implementation", verdict=verdict, observations=[seen]
         )
         return replace(
             baseline, audit=True, claims=[replace(claim, verdict=verdict, checks=[check])]
@@ -87,6 +90,7 @@ def test_a_known_failure_may_not_get_worse_or_be_switched_off(baseline, verdict,
     assert {c.kind for c in compare(run("violated", 1e-7), run(verdict, error), ())} == kinds
 
 
+@pytest.mark.slow
 def test_known_failures_pass_and_new_ones_fail(audit, tmp_path):
     def gate(source, *words):
         return audit(*ONE, "--claims-baseline=my baseline.json", *words, source=source)
@@ -133,3 +137,81 @@ def test_a_baseline_that_cannot_be_compared_is_refused(tmp_path, change, cause):
     (path := tmp_path / "b.json").write_text(json.dumps(json.loads(COMMITTED.read_text()) | change))
     with pytest.raises(ResultsError, match=f"b.json.*{cause}"):
         read_baseline(path, 0, "default", {"exact-recovery": {"d": 7}})
+
+
+def observed(results, claim_id, check, name):
+    (found,) = (c for c in results.claim(claim_id).checks if c.name == check)
+    return next(o for o in found.observations if o.name == name)
+
+
+ERROR = "exact-recovery", "count-and-length", "relative error"
+SUCCESSES = "rop-recovery", "success-rate[rank-1]", "successes (of 16)"
+QUERIES = "exact-recovery", "count-and-length", "queries"
+STEPS = "noisy-recovery", "proof-steps", "|α̂ − α|"
+
+
+@pytest.mark.parametrize(
+    ("where", "edit", "told"),
+    [
+        (ERROR, {"bound": 1e-8, "bounds": [1e-8]}, "bound loosened"),
+        (ERROR, {"bounds": [1e-9, 1e-3]}, "bound loosened"),
+        (ERROR, {"bound": 1e-10, "bounds": [1e-10]}, None),
+        (ERROR, {"bound": 1e-9 * (1 + 1e-15), "bounds": [1e-9 * (1 + 1e-15)]}, None),
+        (ERROR, {"name": "error"}, "missing"),
+        (ERROR, {"bound": None, "relation": None, "passed": None}, "unchecked"),
+        (SUCCESSES, {"bound": 8, "bounds": [8]}, "bound loosened"),
+        (SUCCESSES, {"bound": 14, "bounds": [14]}, None),
+        (QUERIES, {"relation": "<="}, "relation"),
+        (QUERIES, {"value": 43, "bound": 43}, "bound loosened"),
+    ],
+)
+def test_a_check_that_asks_less_is_worse(baseline, where, edit, told):
+    now = copy.deepcopy(baseline)
+    for key, value in edit.items():
+        setattr(observed(now, *where), key, value)
+    changes = [str(change) for change in compare(baseline, now, ()) if change.is_worse]
+    assert [told in change for change in changes] == [True] * bool(told)
+
+
+def test_another_case_may_be_the_worst_one(baseline):
+    now = copy.deepcopy(baseline)
+    steps = observed(now, *STEPS)
+    for bound in steps.bounds:
+        steps.bound = bound
+        assert compare(baseline, now, ()) == []
+
+
+def test_a_deleted_check_is_worse(baseline):
+    now = copy.deepcopy(baseline)
+    gone = now.claim("exact-recovery").checks.pop().name
+    assert [(c.kind, c.what, c.now) for c in compare(baseline, now, ())] == [
+        ("WORSE", gone, "deleted")
+    ]
+
+
+def test_each_of_our_renames_is_needed_and_leads_to_a_figure(baseline, tmp_path):
+    (path := tmp_path / "released.json").write_bytes(gzip.decompress(RELEASED.read_bytes()))
+    released = read_record(path, Results)
+    assert not [change for change in compare(released, baseline, ()) if change.is_worse]
+    names = [o.name for claim in released.claims for c in claim.checks for o in c.observations]
+    assert all(any(name.startswith(then) for name in names) for then in FIGURES)
+
+
+def test_a_gate_that_alone_fails_shows_in_junit_and_in_last_failed(audit, tmp_path):
+    words = ("--claims-id=unbounded-tokens", "--claims-baseline=b.json", "--junitxml=junit.xml")
+    before = audit(words[0]).results
+
+    def failures():
+        return ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("failures")
+
+    checks = before["claims"][0]["checks"]
+    checks.append(checks[-1] | {"name": "since-deleted"})
+    (tmp_path / "b.json").write_text(json.dumps(before))
+    assert (audit(*words).status, failures()) == (1, "1")
+
+    checks[-2]["observations"] = [{"name": "since renamed", "value": 1}]
+    (tmp_path / "b.json").write_text(json.dumps(before))
+    assert (audit(*words).status, failures()) == (1, "1")
+    assert [c["name"] for c in audit(words[0], "--lf").claim("unbounded-tokens")["checks"]] == [
+        checks[-2]["name"]
+    ]

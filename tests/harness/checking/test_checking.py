@@ -13,7 +13,7 @@ from attention_claims.harness.checking import rates, sensing
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.instances.limits import LimitedOracle, LimitExceeded, Limits
-from attention_claims.harness.outcomes import Errored, Violated
+from attention_claims.harness.outcomes import Errored, Undecided, Violated
 from attention_claims.harness.truth.noise import SHAPES, Noise
 
 
@@ -109,3 +109,44 @@ def test_no_certificate_below_the_transition():
     draw = Draw("certificate")
     a, b = draw.normal(2, 19, 9)
     assert sensing.dual_certificate(a, b, draw.matrix(9, rank=1), 1).off_tangent > 1
+
+
+x, n = sympy.Symbol("x", positive=True), sympy.Symbol("n", integer=True, positive=True)
+A, B = sympy.MatrixSymbol("A", n, n), sympy.MatrixSymbol("B", n, n)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "outcome"),
+    [
+        (sympy.atan(x) + sympy.atan(1 / x), sympy.pi / 2, Undecided),
+        (sympy.floor(x) + sympy.floor(x + sympy.S.Half), sympy.floor(2 * x), Undecided),
+        (x + sympy.Rational(1, 10**40), x, Violated),
+        (A * B, B * A, Violated),
+        (sympy.Function("f")(x), sympy.Function("f")(-x), Violated),
+        (0.5 * x, 0.5 * x, Errored),
+        (0.1 + 0.2, 0.30000000000000004, Errored),
+    ],
+)
+def test_an_identity_is_violated_only_by_a_counterexample(left, right, outcome):
+    with pytest.raises(outcome):
+        Expect().identity("difference", left, right)
+
+
+def test_an_identity_that_needs_simplifying_is_proved():
+    expect = Expect()
+    expect.identity("difference", sympy.sin(x) ** 2 + sympy.cos(x) ** 2, 1)
+    assert expect.observations["difference"].passed
+
+
+@pytest.mark.parametrize("ending", ["optimal_inaccurate", "user_limit", "error"])
+def test_a_cross_check_that_cvxpy_cannot_stand_behind_is_undecided(monkeypatch, ending):
+    import cvxpy
+
+    def solve(problem, **options):
+        if ending == "error":
+            raise cvxpy.SolverError("failed")
+        problem._status = ending
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", solve)
+    with pytest.raises(Undecided, match="only our cross-check"):
+        sensing.solve_with_cvxpy(np.eye(2), np.eye(2), np.ones(2))

@@ -114,7 +114,7 @@ OTHER_FUNCTION = "def attention(X, heads): return 0"
 
 def test_a_proof_earns_an_implementation_nothing(toy):
     done, claim = toy(PASSES + JUDGES, impl=OTHER_FUNCTION)
-    assert (done.ret, claim["verdict"]) == (0, "not-implemented")
+    assert (done.ret, claim["verdict"]) == (1, "not-implemented")  # it judged nothing
     done, claim = toy(PASSES, "--claims-id=toy", impl=OTHER_FUNCTION)
     assert (claim["verdict"], claim["checks"][0]["verdict"]) == ("not-applicable", "holds")
     done.stdout.fnmatch_lines(["*earn the implementation nothing: toy (1)*"])
@@ -163,3 +163,15 @@ def test_other_suites_are_left_alone(pytester):
     done.stdout.no_fnmatch_line("expect*")
     assert pytester.runpytest_subprocess().ret == 0
     assert pytester.runpytest_subprocess("--claims-impl=mine.py").ret == 4
+
+
+def test_an_interrupted_run_leaves_earlier_results_alone(toy):
+    toy(PASSES)
+    done, claim = toy(PASSES + INTERRUPTS)
+    assert (done.ret, claim["incomplete"]) == (2, False)
+    done.stdout.fnmatch_lines(["*cut short*"])
+
+
+def test_a_check_cannot_call_itself_formal(toy):
+    _, claim = toy(PASSES.replace("Evidence.PROPERTY", "Evidence.FORMAL, proves_claim=True"))
+    assert (claim["verdict"], claim["proof"]) == ("error", "none")

@@ -8,6 +8,7 @@ import mpmath
 import pytest
 
 from attention_claims.harness.running import wire
+from attention_claims.harness.running.program import split_command
 from tests.conftest import CHECKOUT, needs_node
 
 HELLO = '{"type": "hello", "protocol": 1, "functions": ["clipped_logit"]}'
@@ -53,6 +54,7 @@ def program(tmp_path):
     return write
 
 
+@pytest.mark.slow
 @needs_node
 def test_the_javascript_example_passes(audit):
     done = audit("--claims-command", shlex.join(["node", str(CHECKOUT / "examples/learner.js")]))
@@ -115,3 +117,15 @@ def test_lines_that_are_refused(monkeypatch, line, cause):
     monkeypatch.setattr(wire, "MAX_LINE_BYTES", 200)
     with pytest.raises(wire.ProtocolError, match=cause):
         wire.JsonWire().read(io.BytesIO(line), None)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        (r"C:\tools\node.exe ..\learner.js", [r"C:\tools\node.exe", r"..\learner.js"]),
+        (r'"C:\Program Files\a.exe" \\host\b', [r"C:\Program Files\a.exe", r"\\host\b"]),
+        (r"node my\ learner.js #1", ["node", "my learner.js", "#1"]),
+    ],
+)
+def test_a_command_keeps_the_backslashes_of_a_windows_path(command, words):
+    assert split_command(command) == words

@@ -7,7 +7,7 @@ from attention_claims.harness.checking.check_run import Selection
 from attention_claims.harness.running.program import Program
 from attention_claims.results.environment import machine, versions
 from attention_claims.results.records import CheckResult, ClaimResult, Observation, Results
-from attention_claims.results.verdicts import FAILING, Proof, Verdict, worst
+from attention_claims.results.verdicts import FAILING, Evidence, Proof, Verdict, worst
 
 
 class Ledger:
@@ -71,11 +71,15 @@ class Ledger:
 def _proof(entry: Entry, ran: list[CheckResult]) -> Proof:
     """Proved only if Coq accepted every part, and no tie to the Python side has broken."""
     parts = [check for check in entry.checks if check.proves_claim]
-    if not parts or any(c.needs_coq and c.verdict in FAILING for c in ran):
+    if not parts or any(_rests_on_coq(c) and c.verdict in FAILING for c in ran):
         return Proof.NONE
     if not {part.name for part in parts} <= {c.check for c in ran if c.verdict == Verdict.HOLDS}:
         return Proof.NOT_CHECKED
     return Proof.CONDITIONAL if any(part.given for part in parts) else Proof.PROVED
+
+
+def _rests_on_coq(check: CheckResult) -> bool:
+    return check.needs_coq or check.evidence == Evidence.FORMAL
 
 
 def _headline(entry: Entry, checks: list[CheckResult]) -> Observation | None:

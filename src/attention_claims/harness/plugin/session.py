@@ -139,7 +139,8 @@ class ClaimsSession:
             self.has_shown_float32 = True
         self.failures[run.claim_id] += 1
         command = command_for(self.config, self.folder, run.entry)
-        thorough = self.failures[run.claim_id] <= SHRUNK_FAILURES
+        is_wanted = self.config.option.tbstyle != "no" or self.options.save is not None
+        thorough = is_wanted and self.failures[run.claim_id] <= SHRUNK_FAILURES
         return failure_report(run, command, test, save_to=self.options.save, thorough=thorough)
 
     @pytest.hookimpl(wrapper=True)

@@ -73,7 +73,7 @@ class Program:
     def for_command(cls, command: str, wanted: list[str], timeout: float) -> Self:
         """`command` is split as a shell would split it, but no shell runs it."""
         try:
-            words = [command] if os.access(command, os.X_OK) else _split(command)
+            words = [command] if os.access(command, os.X_OK) else split_command(command)
         except ValueError as error:
             raise LoadError(f"cannot read the command {command!r}: {error}") from None
         if not words:
@@ -184,7 +184,7 @@ class Program:
             raise
 
 
-def _split(command: str) -> list[str]:
+def split_command(command: str) -> list[str]:
     """A backslash before a letter or a digit is part of a Windows path, and escapes nothing."""
     words = shlex.shlex(command, posix=True)
     words.whitespace_split, words.commenters = True, ""
