@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attention_claims.harness.catalogue import Entry, load_catalogue
 from attention_claims.results.files import write_atomically
-from attention_claims.results.verdicts import PROOFS, TESTS
+from attention_claims.results.verdicts import TESTS
 
 NOTICE = "<!-- Generated from claims/ by `make docs`. Edit the claims, not this page. -->"
 
@@ -12,7 +12,7 @@ INTRODUCTION = """\
 A is [*Provably Learning Attention with Queries*](https://arxiv.org/abs/2601.16873), numbered as in
 v1 unless marked. B is
 [*Provably Learning Multi-Head Attention with Queries*](https://arxiv.org/abs/2608.03294), numbered
-as in v3. Proof covers the statement of one check, listed below, and never the whole claim.
+as in v3. [proofs.md](proofs.md) says what Coq proves. Any other proof covers one check's statement.
 [REPORT.md](../REPORT.md) has the verdicts."""
 
 NOT_COVERED = """\
@@ -32,15 +32,21 @@ def evidence(entry: Entry, kinds: tuple[str, ...]) -> str:
     return ", ".join(kind for kind in kinds if any(c.evidence == kind for c in entry.checks))
 
 
+def theorem(entry: Entry) -> str:
+    parts = [check for check in entry.checks if check.proves_claim]
+    given = "; ".join(check.given for check in parts if check.given)
+    return f"given {given}" if given else "yes" * bool(parts)
+
+
 def claims_page(entries: list[Entry]) -> str:
     lines = [NOTICE, "", "# The claims", "", INTRODUCTION, ""]
-    lines += ["| Result | Claim | Statement is | Reference function | Proof | Tested by |"]
+    lines += ["| Result | Claim | Statement is | Reference function | Theorem in Coq | Tested by |"]
     lines += ["|---|---|---|---|---|---|"]
     for entry in entries:
         claim, functions = entry.claim, ", ".join(f"`{name}`" for name in entry.functions)
         lines.append(
             f"| {claim.source} | [{claim.id}](#{claim.id}) | {claim.origin} | {functions} "
-            f"| {evidence(entry, PROOFS)} | {evidence(entry, TESTS)} |"
+            f"| {theorem(entry)} | {evidence(entry, TESTS)} |"
         )
     lines += ["", NOT_COVERED]
     for entry in entries:

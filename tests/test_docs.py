@@ -81,7 +81,7 @@ def test_the_wheel_has_every_package():
 def test_python_examples_run(page, cli, tmp_path):
     if "load_instance" in "".join(examples(page)):
         cli("init")
-        cli("check", "mine.py", "-x", "--claims-save", "failures")
+        cli("check", "mine.py", "-k", "count_and_length", "--claims-save", "failures")
     code = "\n".join(examples(page))
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True

@@ -50,8 +50,8 @@ def test_a_constant_below_the_sharp_one_is_violated(audit):
 def test_the_users_folder_neither_matters_nor_changes(audit, tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\npython_files = nothing\naddopts = -k nothing\n")
     (tmp_path / "conftest.py").write_text("raise SystemExit")
-    done = audit("--claims-id=clipped-logit", "-v")
-    assert (done.status, done.verdicts) == (0, {"clipped-logit": "holds"})
+    done = audit("--claims-id=canonical-form", "-v", "--claims-profile=quick")
+    assert (done.status, done.verdicts) == (0, {"canonical-form": "holds"})
     assert {p.name for p in tmp_path.iterdir()} == {"pytest.ini", "conftest.py", "results.json"}
     assert max(map(len, done.output.partition("= claims =")[2].splitlines())) <= 100
 
@@ -143,7 +143,8 @@ def test_the_references_functions_are_not_credited_to_the_user(audit):
 
 
 def test_a_time_out_on_a_large_case_hides_no_plain_error(audit):
-    source = f"import time\nARBITRARY_PRECISION = True\n{BAD.replace('return', 'time.sleep(99 * (d > 3)); return')}"
+    slow = BAD.replace("return", "time.sleep(99 * (d > 3)); return")
+    source = f"import time\nARBITRARY_PRECISION = True\n{slow}"
     done = audit("--claims-timeout=1", "--tb=no", source=source)
     assert done.verdicts["exact-recovery"] == "violated"
     assert "two-token-identity" not in done.output.partition("= claims =")[2]

@@ -61,13 +61,10 @@ def test_every_claim_check_and_setting_is_still_there(released):
         }
 
 
-@pytest.mark.parametrize(
-    "words",
-    [["--claims-id=clipped-logit"], pytest.param([], marks=pytest.mark.slow)],
-    ids=["one-claim", "all"],
-)
-def test_the_reference_passes_its_baseline(audit, released, words):
-    done = audit("--claims-baseline", released("reference-baseline.json.gz", "b.json"), *words)
+def test_the_reference_passes_its_baseline(audit, released):
+    """.ci/run does this for every claim, from the wheel."""
+    baseline = released("reference-baseline.json.gz", "b.json")
+    done = audit("--claims-baseline", baseline, "--claims-id=orthogonal-heads")
     assert (done.status, "0 worse" in done.output) == (0, True)
 
 

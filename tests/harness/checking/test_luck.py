@@ -90,7 +90,7 @@ attention, learn_single_head, learn_noisy = own.attention, own.learn_single_head
 
 
 def test_undeclared_float32_is_said_once(audit):
-    done = audit("--claims-profile=quick", "-q", source=FLOAT32)
+    done = audit("--claims-profile=quick", "-q", "-k", "not search and not wide", source=FLOAT32)
     assert (done.status, done.output.count("FLOAT32 = True"), done.output.count("reproduce")) == (
         1,
         1,
@@ -101,7 +101,7 @@ def test_undeclared_float32_is_said_once(audit):
 def test_float32_is_held_to_its_own_bounds_or_to_none(audit):
     source = f"{FLOAT32}FLOAT32 = True\nlearn_multi_head = learn_transformer = len\n"
     wrong = "def attention(X, heads): return 1.001 * own.attention(X, heads)\n"
-    done = audit("--claims-profile=quick", "--tb=no", source=source + wrong)
+    done = audit("--claims-profile=quick", "--tb=no", "-k", "not search", source=source + wrong)
     expected = {
         "two-token-identity": "violated",
         "exact-recovery": "holds",

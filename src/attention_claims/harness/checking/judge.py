@@ -138,6 +138,7 @@ class Judge:
                 failed = failed or run
         if failed:
             self.instance, self.latest = failed.instance, failed
+            self.bounds = as_bounds(failed.instance, within)
         return endings
 
     def succeeds(

@@ -4,29 +4,30 @@ from typing import Any
 
 import numpy as np
 
+from attention_claims.contract import Array
 from attention_claims.harness.checking.kinds import kind_of
-from attention_claims.harness.checking.kinds.mistakes import PLAINLY_WRONG
 from attention_claims.harness.checking.run import Run
 from attention_claims.harness.truth.models import Transformer
 from attention_claims.results.records import LOOKS_LIKE_FLOAT32
+
+NEARLY_RIGHT = 0.1
+"""float32 may be off by this much where an instance is made for float64."""
 
 
 def diagnose(run: Run) -> str | None:
     """One sentence on what a well-formed but wrong result looks like, if it is recognisable."""
     error, kind = float(run.error), kind_of(run.instance.row)
     with np.errstate(all="ignore"):
+        is_narrow = not (run.instance.float32 or run.instance.digits) and _is_float32(run.result)
         # A mistake must explain most of the error.
-        mistake = next(kind.mistakes(run.instance, run.result, min(error / 30, 1e-2)), None)
-        return mistake or _digits(run, error)
+        mistakes = kind.mistakes(run.instance, run.result, min(error / 30, 1e-2))
+        mistake = None if is_narrow and error < NEARLY_RIGHT else next(mistakes, None)
+    return mistake or (LOOKS_LIKE_FLOAT32 if is_narrow else _digits(run, error))
 
 
 def _digits(run: Run, error: float) -> str | None:
     instance = run.instance
-    if instance.float32:
-        return None
-    if not instance.digits and error < PLAINLY_WRONG and _fits_float32(run.result):
-        return LOOKS_LIKE_FLOAT32
-    if instance.noise or instance.row.labels:
+    if instance.float32 or instance.noise or instance.row.labels:
         return None
     if 1e-9 < error < 1e-5:
         return LOOKS_LIKE_FLOAT32
@@ -35,9 +36,15 @@ def _digits(run: Run, error: float) -> str | None:
     return None
 
 
-def _fits_float32(result: Any) -> bool:
+def _is_float32(result: Any) -> bool:
+    """Every number fits float32. Round ones, such as 0 and 1, fit any type and say nothing."""
+    numbers = _numbers(result)
+    return bool((np.float32(numbers) == numbers).all() and (np.float16(numbers) != numbers).any())
+
+
+def _numbers(result: Any) -> Array:
     if isinstance(result, Transformer):
-        result = result.W
+        return result.W.ravel()
     if isinstance(result, list | tuple):
-        return all(map(_fits_float32, result))
-    return bool(np.all(np.float32(result) == np.float64(result)))
+        return np.concatenate([[], *map(_numbers, result)])
+    return np.ravel(result)

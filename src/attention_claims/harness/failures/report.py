@@ -15,6 +15,7 @@ from attention_claims.harness.failures.saved import save_instance
 from attention_claims.harness.failures.shrink import shrink
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
+from attention_claims.results.records import LOOKS_LIKE_FLOAT32
 from attention_claims.results.text import plain
 
 STATEFUL = "it passes in a fresh process: it keeps state between calls, or ignores its rng"
@@ -23,7 +24,9 @@ Section = tuple[str, list[str]]
 
 
 def diagnosis_of(failed: CheckRun) -> str | None:
-    """Only a result that missed a bound on its error has one."""
+    """Only a result that missed a bound on its error has one, or a token rounded past a limit."""
+    if failed.outcome and failed.outcome.reason.endswith(LOOKS_LIKE_FLOAT32):
+        return LOOKS_LIKE_FLOAT32
     run = failed.judge.latest if failed.judge and failed.judge.bounds else None
     return diagnose(run) if run and not run.failure else None
 

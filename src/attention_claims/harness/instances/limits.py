@@ -10,6 +10,7 @@ import numpy as np
 from attention_claims.contract import Array, Oracle, Real
 from attention_claims.contract.functions import Function, row_of
 from attention_claims.harness.truth.models import BatchFunction
+from attention_claims.results.records import LOOKS_LIKE_FLOAT32
 
 NORM_TOLERANCE = 1e-12
 """A token of norm exactly 1 is allowed, and computing it in float64 may overshoot by rounding."""
@@ -73,10 +74,10 @@ class LimitedOracle(Oracle):
             return (
                 f"query length: asked for {length} tokens, but at most {limits.length} are allowed"
             )
-        if limits.token_norm < math.inf:
+        if (most := limits.token_norm) < math.inf:
             norm = np.hypot.reduce(abs(batch.astype(np.float64)), axis=2).max()
-            if not norm <= limits.token_norm * (1 + limits.norm_tolerance):
-                return (
-                    f"token norm: asked for {norm:.13g}, but at most {limits.token_norm} is allowed"
-                )
+            if not norm <= most * (1 + limits.norm_tolerance):
+                told = f"token norm: asked for {norm:.13g}, but at most {most} is allowed"
+                is_near = norm <= most * (1 + FLOAT32_NORM_TOLERANCE)
+                return f"{told}; {LOOKS_LIKE_FLOAT32}" if is_near else told
         return None

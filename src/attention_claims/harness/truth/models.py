@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import mpmath
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from attention_claims.contract import Array, Head, Real
 from attention_claims.contract.numbers import as_mpf
+from attention_claims.contract.precision import ball_precision
 from attention_claims.harness.truth import definition
 from attention_claims.harness.truth.precise import PreciseHeads
 
@@ -49,7 +50,7 @@ class Attention:
     def enclosure(self, X: Array) -> Any:
         """A ball that surely holds F(X), for float64 weights and tokens, good to 60 digits."""
         balls = np.frompyfunc(arb, 1, 1)
-        with ctx.workprec(256):
+        with ball_precision(256):
             heads = zip(balls(self.W), balls(self.v), strict=True)
             return definition.attention(balls(X), heads, arb.exp)
 

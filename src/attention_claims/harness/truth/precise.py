@@ -10,9 +10,10 @@ from typing import Any
 
 import mpmath
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 
 from attention_claims.contract import Array, Real
+from attention_claims.contract.precision import ball_precision
 
 GUARD_BITS = 64
 CACHED_PAIRS = 4096
@@ -49,13 +50,13 @@ class PreciseHeads:
         for last, others in new.items():
             terms = self._terms(np.array([tokens[token] for token in others]), tokens[last])
             self._known.update(zip(((token, last) for token in others), terms, strict=True))
-        with ctx.workprec(self._bits + GUARD_BITS):
+        with ball_precision(self._bits + GUARD_BITS):
             return np.array([self._output(query) for query in queries], dtype=object)
 
     def _terms(self, tokens: Array, last: Array) -> list[Terms]:
         # exp turns a score's absolute error into a relative one, so large scores need more bits.
         extra = self._score_bits + _bits_before_point(tokens) + _bits_before_point(last)
-        with ctx.workprec(self._bits + GUARD_BITS + extra):
+        with ball_precision(self._bits + GUARD_BITS + extra):
             keys = arb_mat(self._heads, self._d, (self._W * _balls(last[:, None])).entries())
             rows, m = _balls(tokens), self._m
             scores, values = (rows * keys.transpose()).tolist(), (rows * self._A).tolist()

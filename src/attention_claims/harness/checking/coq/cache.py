@@ -6,21 +6,12 @@ A cache that cannot be written costs time, and nothing else.
 
 import hashlib
 import json
-import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-FOLDER_VARIABLE = "ATTENTION_CLAIMS_CACHE"
-
 LOCK_SECONDS = 600
 """Past this, a process stops waiting for another's result and works it out itself."""
-
-
-def default_folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get(FOLDER_VARIABLE) or user_cache_path("attention-claims")) / "coq"
 
 
 def cached(folder: Path, inputs: object, compute: Callable[[], bytes]) -> bytes:

@@ -9,10 +9,10 @@ from attention_claims.harness.checking.coq.assumptions import (
     require_only_real_axioms,
 )
 from attention_claims.harness.checking.coq.builder import Builder
-from attention_claims.harness.checking.coq.cache import default_folder
 from attention_claims.harness.checking.coq.coqc import Coqc
 from attention_claims.harness.checking.coq.sources import LIBRARY, SPECIFICATION, Sources, Statement
 from attention_claims.harness.checking.coq.status import ProofError, Status
+from attention_claims.results.environment import cache_folder
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Proofs:
 
 def build(sources: Path | None = None, cache: Path | None = None, timeout: float = 600) -> Proofs:
     """The proofs in the folder `sources`, by default the package's. `timeout` is for each file."""
-    return Proofs(Sources(sources), cache or default_folder(), timeout)
+    return Proofs(Sources(sources), cache or cache_folder("coq"), timeout)
 
 
 def _audit_script(theorems: list[tuple[str, str]]) -> str:
