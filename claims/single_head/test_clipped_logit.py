@@ -41,7 +41,7 @@ CLAIM = Claim(
     position=60,
     settings={"lipschitz": Setting(5.0, 0.001, 1e6, "the constant to prove")},
     findings={
-        "sharp-constant": "The lemma's own bound of 2 + 2cosh(½), which it rounds up to 5, is sharp.",
+        "sharp-constant": "The lemma's bound of 2 + 2cosh(½), which it rounds to 5, is sharp.",
     },
     float32=True,
 )

@@ -9,9 +9,9 @@ import pytest
 
 from attention_claims.harness.checking import coq
 from attention_claims.harness.checking.coq import Status, model_values
-from attention_claims.harness.checking.coq.cache import default_folder
 from attention_claims.harness.checking.coq.sources import Sources
 from attention_claims.harness.truth import models
+from attention_claims.results.environment import cache_folder
 from tests.conftest import CHECKOUT
 from tests.harness.checking.test_coq_runner import needs_coq
 
@@ -39,8 +39,8 @@ def altered(proofs, tmp_path):
                 text = text.replace(old, new)
             (tmp_path / f"{module}.v").write_text(text, encoding="utf-8")
         cache = tmp_path / "cache"
-        if default_folder().is_dir():
-            shutil.copytree(default_folder(), cache)
+        if cache_folder("coq").is_dir():
+            shutil.copytree(cache_folder("coq"), cache)
         return coq.build(tmp_path, cache)
 
     return build

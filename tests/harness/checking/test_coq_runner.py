@@ -10,7 +10,6 @@ import pytest
 from attention_claims.harness.checking import coq
 from attention_claims.harness.checking.coq import Status
 from attention_claims.harness.checking.coq.__main__ import main
-from attention_claims.harness.checking.coq.cache import FOLDER_VARIABLE
 from attention_claims.harness.checking.coq.sources import Sources
 from tests.conftest import CHECKOUT, needs
 
@@ -220,7 +219,7 @@ def test_a_change_reaches_every_file_that_requires_it(toy, cache):
 @needs_coq
 def test_the_command_lists_each_theorem(toy, warm_cache, tmp_path, monkeypatch, capsys, started):
     shutil.copytree(warm_cache, tmp_path / "named" / "coq")
-    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "named"))
+    monkeypatch.setenv("ATTENTION_CLAIMS_CACHE", str(tmp_path / "named"))
     assert main([str(toy)]) == 0
     assert capsys.readouterr().out.split()[:4] == ["accepted", "first", "accepted", "second"]
     assert started == ["--version"]
