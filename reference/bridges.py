@@ -4,7 +4,10 @@ A score is linear in u and in q, so each head's scores add across a bridge. Noth
 the order of the scores changes from probe to probe, and heads with equal v have equal residues.
 """
 
+import mpmath
 import numpy as np
+
+from attention_claims.contract.precision import ball_precision
 
 from .decoding import SAFETY_FACTOR, Decoding, Inconsistent
 
@@ -17,12 +20,14 @@ def label(known: Decoding, new: Decoding, bridge: Decoding) -> Decoding:
     a, b, c = np.ix_(*(one.scores.astype(float) for one in three))
     rough = SAFETY_FACTOR * sum(np.ix_(*(one.score_errors.astype(float) for one in three)))
     near = abs(a + b - c) <= rough + 1e-14 * (abs(a) + abs(b) + abs(c))
-    triples = [
-        (i, j, k)
-        for i, j, k in np.argwhere(near)
-        if abs(known.scores[i] + new.scores[j] - bridge.scores[k])
-        <= SAFETY_FACTOR * (known.score_errors[i] + new.score_errors[j] + bridge.score_errors[k])
-    ]
+    with ball_precision(mpmath.mp.prec):
+        triples = [
+            (i, j, k)
+            for i, j, k in np.argwhere(near)
+            if abs(known.scores[i] + new.scores[j] - bridge.scores[k])
+            <= SAFETY_FACTOR
+            * (known.score_errors[i] + new.score_errors[j] + bridge.score_errors[k])
+        ]
 
     heads = list(range(len(known.scores)))
     if len(triples) != len(heads) or any(

@@ -69,7 +69,15 @@ def pivots_above(g: Array, noise: Real) -> list[Real]:
 
 
 def decode(g: Array, noise: Real = 0, offset: Real = 0) -> Decoding:
-    """Decode 2H values, at mpmath's precision.
+    """`decode_in_flint`, with its results as `mpf`."""
+    one, convert = decode_in_flint(g, noise, offset), np.frompyfunc(to_mpf, 1, 1)
+    parts = map(convert, (one.scores, one.residues, one.score_errors, one.residue_errors))
+    scores, residues, score_errors, residue_errors = parts
+    return Decoding(scores, residues, score_errors, residue_errors, one.total_error)
+
+
+def decode_in_flint(g: Array, noise: Real, offset: Real) -> Decoding:
+    """Decode 2H values, at mpmath's precision, into arrays of python-flint's faster numbers.
 
     Each may be off by `noise`, and all of them together by `offset`, which does far less harm.
     """
@@ -94,7 +102,7 @@ def decode(g: Array, noise: Real = 0, offset: Real = 0) -> Decoding:
         parts = [x.log() for x in r], c, score_errors, abs(c) * score_errors * crowding
         if not all(x.is_finite() for part in parts for x in part):
             raise Inconsistent("a head has no residue")
-        scores, c, score_errors, c_errors = (np.array([to_mpf(x) for x in p]) for p in parts)
+        scores, c, score_errors, c_errors = (np.array([x.mid() for x in p]) for p in parts)
         return Decoding(scores, c, score_errors, c_errors, to_mpf(total_error))
 
 

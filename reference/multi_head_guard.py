@@ -9,11 +9,12 @@ from contextlib import contextmanager
 
 import mpmath
 import numpy as np
+from flint import arb
 
 from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost, Real
 
-from .arithmetic import norm, rounding_unit
-from .decoding import SAFETY_FACTOR, Decoding, Inconsistent, decode, pivots_above
+from .arithmetic import norm, rounding_unit, to_mpf
+from .decoding import SAFETY_FACTOR, Decoding, Inconsistent, decode_in_flint, pivots_above
 from .scaling import require_tight_bound
 
 WORST_ERROR = 1e-3
@@ -35,7 +36,9 @@ class Guard:
 
     def __init__(self, oracle: Oracle, max_heads: int, bound: float | None) -> None:
         self._oracle, self._max_heads, self._bound = oracle, max_heads, bound
-        self._may_be_too_many, self._cancelled, self.score_error = False, 0, 0
+        self._may_be_too_many = False
+        self._cancelled: Real = 0
+        self.score_error: Real = 0
 
     def count_heads(self, y: Array, base: Real) -> int:
         """The highest degree that a probe's g shows."""
@@ -47,7 +50,8 @@ class Guard:
             len(p) == self._max_heads and p[-1] > CLEAR_OF_NOISE * noise for p in pivots
         )
         # Heads may cancel in y, but each one leaves its own rounding there.
-        self._cancelled = max(abs(one.residues).sum() for one in self.decode(y[:2], base, True)) / 2
+        residues = [one.residues for one in self.decode(y[:2], base, measured=True)]
+        self._cancelled = max(sum(abs(to_mpf(c)) for c in row) for row in residues) / 2
         self._first_noise = self._noise(y, base)
         return self._H
 
@@ -57,7 +61,7 @@ class Guard:
         if self._H == 0:  # all that may hide in the noise
             return [Decoding(nothing, nothing, nothing, nothing, 1000 * noise)] * len(y)
         offset = noise if measured else 2 * self._V_error
-        return [decode(g, noise, offset) for g in y[:, : 2 * self._H] - base]
+        return [decode_in_flint(g, noise, offset) for g in y[:, : 2 * self._H] - base]
 
     def check_values(self, first: list[Decoding], misfit: Real) -> None:
         """`misfit` is q_1·V, as decoded, less the answer to [q_1]."""
@@ -69,12 +73,12 @@ class Guard:
         self.check_column(first, WORST_ERROR if all_found else WORST_ERROR_UNBRIDGED)
 
     def check_column(self, column: list[Decoding], limit: float = WORST_ERROR) -> None:
-        score_error = np.array([one.score_errors for one in column]).max(initial=0)
-        sizes = np.array([abs(one.residues) for one in column]).max(axis=0)
+        score_error = max((x for one in column for x in one.score_errors), default=arb(0))
+        sizes = np.array([[abs(c).mid() for c in one.residues] for one in column]).max(axis=0)
         residue_errors = np.array([one.residue_errors for one in column]).max(axis=0)
         if score_error > limit or (residue_errors > limit * sizes).any():
             raise Inconsistent("the decoded heads may be too far off")
-        self.score_error = max(self.score_error, self._oracle.d * score_error)
+        self.score_error = max(self.score_error, self._oracle.d * to_mpf(score_error))
 
     def check_bound(self, Ws: list[Array]) -> None:
         """A loose bound moves all scores towards 0, where heads merge.
@@ -109,5 +113,6 @@ class Guard:
             ) from None
 
     def _noise(self, y: Array, base: Real) -> Real:
-        size = max(y.max(), -y.min(), abs(base), self._cancelled)
+        # Each head's term falls with m, so the two ends of a row give its size.
+        size = max(abs(y[:, [0, -1]]).max(), abs(base), self._cancelled)
         return self._oracle.tolerance + 4 * size * rounding_unit(self._oracle)  # several roundings
