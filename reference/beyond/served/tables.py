@@ -1,0 +1,136 @@
+"""Step 5: with the O_h known, regression reads every head's weight on every token of a query.
+
+A sequence is [keys; anchor; queries]. The log of a key's weight over the anchor's is the difference
+of their scores. So one sequence gives a block of scores, of every head at once. If every token's
+output is returned, the queries can be repeated further on, for the same block at other distances.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.linalg import norm
+
+from attention_claims.contract import Array
+
+from .algebra import solved
+from .model import by_head
+from .probe import TOKENS_A_CALL, Probe
+
+MOST_TOKENS = 24
+"""Distinct ones in a sequence. More would save queries, and make the regression less stable."""
+DEPTH = 2.5
+"""How far the log of a head's low weights may fall below an even share. Deeper, they drown."""
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Call it for tables of scores. Positions are counted from the anchor."""
+
+    probe: Probe
+    V: Array
+    out: Array
+    anchor: Array
+
+    @property
+    def length(self) -> float:
+        return float(norm(self.anchor))
+
+    @property
+    def capacity(self) -> int:
+        """The most tokens whose values can be independent, in each head and between heads."""
+        layer = self.probe.layer
+        return min(layer.head_size, layer.dimension, layer.d // len(self.V))
+
+    @property
+    def block(self) -> tuple[int, int]:
+        """The keys and the queries in one sequence."""
+        most = min(MOST_TOKENS, self.probe.layer.max_length // 4)
+        tokens = min(max(3, 2 * self.capacity // 3), most)
+        queries = (tokens - 1) // 2 if self.probe.every_token else 1
+        return tokens - 1 - queries, queries
+
+    @property
+    def longest_gap(self) -> int:
+        return self.probe.layer.max_length - sum(self.block) - 1
+
+    def key_positions(self, indices: Array) -> Array:
+        return indices % self.block[0] - self.block[0]
+
+    def query_positions(self, indices: Array) -> Array:
+        return indices % self.block[1] + 1
+
+    def __call__(
+        self, keys: Array, queries: Array, gaps: Sequence[int] = (0,), back: Array | int = 0
+    ) -> Array:
+        """Each key's score less the anchor's, as (H, gaps, keys, queries).
+
+        The queries move on by each gap, and the keys of a block move back by `back`.
+        """
+        if len(gaps) > 1 and not self.probe.every_token:
+            return np.hstack([self(keys, queries, [gap], back) for gap in gaps])
+        logs = self.log_weights(keys, queries, gaps, back)
+        scores = (logs[..., :-1, :] - logs[..., -1:, :]).reshape(*logs.shape[:2], -1, len(queries))
+        return np.asarray(scores[:, :, : len(keys)])
+
+    def log_weights(
+        self, keys: Array, queries: Array, gaps: Sequence[int] = (0,), back: Array | int = 0
+    ) -> Array:
+        """As (H, gaps, blocks, a block's keys and then the anchor, queries)."""
+        n, m = self.block
+        early = np.append(self.key_positions(np.arange(n)) - back, 0)
+        late = np.add.outer(gaps, self.query_positions(np.arange(m)))
+        blocks = np.insert(_blocks(keys, n), n, self.anchor, axis=1)
+        values = self._values(blocks)
+        gram = values @ values.mT
+
+        weights = []
+        for block in _blocks(queries, m):
+            # Zero fills the gaps, as it has no value. If the heads have no room for the query's
+            # value, it fills them instead: weights add up to 1, so one token can be subtracted.
+            if self.capacity < 4:
+                Y = self._outputs(blocks, early, block, late, block[0]) - (block @ self.probe.total).T
+                moved = self._values(blocks - block)
+                weights.append(solved(moved @ moved.mT, moved @ Y))
+            else:
+                Y = self._outputs(blocks, early, block, late, 0 * block[0])
+                own = np.linalg.qr(self._values(block).T).Q  # the queries' values, projected out
+                shared = values @ own
+                weights.append(solved(gram - shared @ shared.mT, values @ Y - shared @ (own.T @ Y)))
+        table = np.reshape(weights, (-1, len(blocks), len(self.V), n + 1, *late.shape))
+        table = table.transpose(2, 4, 1, 3, 0, 5).reshape(len(self.V), len(gaps), len(blocks), n + 1, -1)
+        return np.asarray(np.log(table[..., : len(queries)].clip(1e-12)))
+
+    def _outputs(
+        self, blocks: Array, early: Array, queries: Array, late: Array, filler: Array
+    ) -> Array:
+        """At the queries, as columns, for each block of keys."""
+        N, outputs = late.max() - early[0] + 1, []
+        for batch in np.array_split(blocks, min(len(blocks), len(blocks) * N // TOKENS_A_CALL + 1)):
+            Z = np.tile(filler, (len(batch), N, 1))
+            Z[:, early - early[0]], Z[:, late - early[0]] = batch, queries
+            outputs.append(self.probe(Z)[:, late.ravel() - late.max() - 1])
+        return np.concatenate(outputs).mT
+
+    def _values(self, Z: Array) -> Array:
+        """Each O_hᵀz as a row: from (..., N, d) to (..., H·N, d)."""
+        return np.asarray((by_head(Z, self.V) @ self.out).reshape(*Z.shape[:-2], -1, Z.shape[-1]))
+
+
+def tables_for(probe: Probe, V: Array, out: Array, length: float) -> Tables:
+    """With the longest tokens at which no head saturates, since those give the most digits."""
+    anchor, (keys, queries) = probe.directions(), probe.directions(2, MOST_TOKENS)
+    for _ in range(5):
+        table = Tables(probe, V, out, length * anchor)
+        logs = table.log_weights(length * keys, length * queries) + np.log(sum(table.block) + 1)
+        depth = -np.quantile(logs.reshape(len(V), -1), 0.05, axis=1).min()
+        longer = min(length * np.sqrt(DEPTH / max(depth, DEPTH / 4)), 0.97 * probe.layer.radius)
+        if 0.9 < longer / length < 1.1:
+            break
+        length = longer
+    return Tables(probe, V, out, longer * anchor)
+
+
+def _blocks(Z: Array, size: int) -> Array:
+    """The last block is filled up with tokens from the first."""
+    return np.resize(Z, (-(-len(Z) // size), size, Z.shape[1]))

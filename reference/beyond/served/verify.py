@@ -1,0 +1,62 @@
+"""Step 7: compare the model with the oracle on fresh sequences, and refuse it if they differ."""
+
+import numpy as np
+from numpy.linalg import norm
+
+from attention_claims.contract import Array, NotConverged
+
+from .model import Attention
+from .probe import Probe
+
+HIGH_SCORE = 60
+"""Trained layers reach tens on real text, where random tokens of the same length score 1 to 10."""
+SHORT = 8
+SUSPECTS = {
+    ("short", "random"): "too few digits, or a function that is not quite attention",
+    ("short", "high-scoring"): "a soft cap, QK-norm or too few digits",
+    ("long", "random"): "wrong rope_frequencies, a window or too few digits",
+    ("long", "high-scoring"): "wrong rope_frequencies, a soft cap or too few digits",
+}
+
+
+def verified(probe: Probe, found: Attention, tolerance: float) -> float:
+    """The worst relative error of any kind of sequence, in the output less its skip and offset."""
+    layer, (keys, queries, steepest) = probe.layer, _top_directions(found)
+    # A norm gives every real token the same length. Without one, the scores set the scale.
+    length = layer.radius if layer.norm else np.sqrt(HIGH_SCORE / steepest)
+    errors = {}
+    for extent, kind in SUSPECTS:
+        N = SHORT if extent == "short" else layer.max_length
+        count = 4 * len(keys) + 16 if extent == "short" else 2 if probe.every_token else 16
+        Z = probe.directions(count, N)
+        if kind == "high-scoring":
+            # Short sequences each test one head, with keys that compete. Long ones mix the heads.
+            shape = (count, 1 if extent == "short" else N)
+            heads = probe.rng.permutation(np.prod(shape)).reshape(shape) % len(keys)
+            is_query = (np.arange(N)[::-1] % 2 == 0)[:, None]
+            share = min(0.9, np.sqrt(HIGH_SCORE / steepest) / length)
+            Z = share * np.where(is_query, queries[heads], keys[heads]) + np.sqrt(1 - share**2) * Z
+        errors[extent, kind] = _error(probe, found, length * Z)
+
+    (extent, kind), worst = max(errors.items(), key=lambda item: np.nan_to_num(item[1], nan=np.inf))
+    if not worst <= tolerance:
+        raise NotConverged(
+            f"the recovered layer is off by {worst:.1e} on {extent} sequences of {kind} tokens, "
+            f"above the tolerance of {tolerance:g}: suspect {SUSPECTS[extent, kind]}"
+        )
+    return worst
+
+
+def _error(probe: Probe, found: Attention, X: Array) -> float:
+    truth = probe.served(X)
+    Z = probe.layer.normalised(X)
+    batches = np.array_split(Z, len(Z) if Z.shape[1] > SHORT else 1)
+    predicted = np.concatenate([found(batch)[:, -truth.shape[1] :] for batch in batches])
+    return float(norm(predicted - truth) / norm(truth - probe.offset))
+
+
+def _top_directions(found: Attention) -> tuple[Array, Array, float]:
+    """Each head's unit key and query with the highest score, and the highest of those scores."""
+    keys, queries = np.linalg.qr(found.K[:, :-1]), np.linalg.qr(found.Q[:, :-1])
+    U, sizes, Vt = np.linalg.svd(keys.R @ queries.R.mT)
+    return (keys.Q @ U)[..., 0], (queries.Q @ Vt.mT)[..., 0], float(sizes.max())
