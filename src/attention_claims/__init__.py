@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from attention_claims.layers.inspector import assert_attention_matches, inspect_attention
     from attention_claims.layers.layer import AttentionLayer
     from attention_claims.layers.recovery import recover
+    from attention_claims.layers.recovery.served import recover_layer
 
 __all__ = [
     "AttentionLayer",
@@ -20,6 +21,7 @@ __all__ = [
     "inspect_attention",
     "load_instance",
     "recover",
+    "recover_layer",
 ]
 
 # The pytest plugin loads this package in every pytest run, so NumPy must wait until it is needed.
@@ -33,6 +35,7 @@ _HOMES = {
     "inspect_attention": "layers.inspector",
     "load_instance": "harness.failures.saved",
     "recover": "layers.recovery",
+    "recover_layer": "layers.recovery.served",
 }
 
 
