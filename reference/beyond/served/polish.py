@@ -12,7 +12,7 @@ from . import guards
 from .algebra import leading_svd, least_squares
 from .probe import Probe
 
-ROUNDS = 5
+ROUNDS = 4
 
 
 def polished(probe: Probe, W: Array, values: Array) -> tuple[Array, Array]:

@@ -19,8 +19,9 @@ from .tables import Tables, tables_for
 def read_scores(probe: Probe, V: Array, out: Array, length: float) -> tuple[Array, Array]:
     """Q and K, as `Attention` holds them."""
     table, r, frequencies = tables_for(probe, V, out, length), V.shape[2], probe.layer.frequencies
-    keys, queries = table.length * probe.directions(2, r + max(6, r // 2))
-    (n, m), basis = table.block, table.length * probe.basis(2 * r)
+    (n, m), lengths = table.block, np.reshape([table.key_length, table.query_length], (2, 1, 1))
+    keys, queries = lengths * probe.directions(2, r + max(6, r // 2))
+    all_keys, all_queries = lengths * probe.basis(2 * r)
     gaps = choose_gaps(frequencies, table.longest_gap, m, probe.every_token)
 
     core = table(keys, queries, gaps)
@@ -28,12 +29,12 @@ def read_scores(probe: Probe, V: Array, out: Array, length: float) -> tuple[Arra
     A, B, misfits = map(np.array, zip(*fits, strict=True))
     guards.require_rotation(core, misfits, probe.layer)
 
-    wide, tall = [table(keys, basis)[:, 0]], [table(basis, queries)[:, 0].mT]
+    wide, tall = [table(keys, all_queries)[:, 0]], [table(all_keys, queries)[:, 0].mT]
     known_keys, known_queries = A, B
     if probe.every_token and len(frequencies):
         # A head may show little of itself at any one distance, so one block goes to them all.
-        wide += list(table(keys[:n], basis, gaps[1:]).swapaxes(0, 1))
-        tall += list(table(basis, queries[:m], gaps[1:]).swapaxes(0, 1).mT)
+        wide += list(table(keys[:n], all_queries, gaps[1:]).swapaxes(0, 1))
+        tall += list(table(all_keys, queries[:m], gaps[1:]).swapaxes(0, 1).mT)
         known_keys = np.hstack([A, at_gaps(A[:, :n], np.negative(gaps[1:]), frequencies)])
         known_queries = np.hstack([B, at_gaps(B[:, :m], gaps[1:], frequencies)])
     seen_queries = np.hstack([B, least_squares(known_keys, np.hstack(wide)).mT])
@@ -41,12 +42,12 @@ def read_scores(probe: Probe, V: Array, out: Array, length: float) -> tuple[Arra
     if len(frequencies):
         seen_keys += _anchor_key(table, keys[:n], A[:, :n], queries, B)
 
-    places = np.concatenate([np.arange(len(keys)), np.arange(len(basis))])
+    places = np.concatenate([np.arange(len(keys)), np.arange(len(all_keys))])
     seen_queries = rotated(seen_queries, -table.query_positions(places), frequencies)
     seen_keys = rotated(seen_keys, -table.key_positions(places), frequencies)
     return (
-        _affine_map(probe, np.vstack([queries, basis]), seen_queries),
-        _affine_map(probe, np.vstack([keys, basis]), seen_keys),
+        _affine_map(probe, np.vstack([queries, all_queries]), seen_queries),
+        _affine_map(probe, np.vstack([keys, all_keys]), seen_keys),
     )
 
 

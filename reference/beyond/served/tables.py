@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.linalg import norm
 
 from attention_claims.contract import Array
 
@@ -19,8 +18,10 @@ from .probe import TOKENS_A_CALL, Probe
 
 MOST_TOKENS = 24
 """Distinct ones in a sequence. More would save queries, and make the regression less stable."""
-DEPTH = 2.5
+DEPTH = 1.6
 """How far the log of a head's low weights may fall below an even share. Deeper, they drown."""
+LONGER_KEYS = 2.5
+"""Than queries, whose values and scores with each other are only a nuisance."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,8 @@ class Tables:
     V: Array
     out: Array
     anchor: Array
-
-    @property
-    def length(self) -> float:
-        return float(norm(self.anchor))
+    key_length: float
+    query_length: float
 
     @property
     def capacity(self) -> int:
@@ -80,7 +79,7 @@ class Tables:
         n, m = self.block
         early = np.append(self.key_positions(np.arange(n)) - back, 0)
         late = np.add.outer(gaps, self.query_positions(np.arange(m)))
-        blocks = np.insert(_blocks(keys, n), n, self.anchor, axis=1)
+        blocks = np.insert(_blocks(keys, n), n, self.key_length * self.anchor, axis=1)
         values = self._values(blocks)
         gram = values @ values.mT
 
@@ -120,15 +119,17 @@ class Tables:
 def tables_for(probe: Probe, V: Array, out: Array, length: float) -> Tables:
     """With the longest tokens at which no head saturates, since those give the most digits."""
     anchor, (keys, queries) = probe.directions(), probe.directions(2, MOST_TOKENS)
-    for _ in range(5):
-        table = Tables(probe, V, out, length * anchor)
-        logs = table.log_weights(length * keys, length * queries) + np.log(sum(table.block) + 1)
+    longest, length = 0.97 * probe.layer.radius, length / 2
+    for _ in range(8):
+        table = Tables(probe, V, out, anchor, min(LONGER_KEYS * length, longest), length)
+        logs = table.log_weights(table.key_length * keys, length * queries)
         depth = -np.quantile(logs.reshape(len(V), -1), 0.05, axis=1).min()
-        longer = min(length * np.sqrt(DEPTH / max(depth, DEPTH / 4)), 0.97 * probe.layer.radius)
-        if 0.9 < longer / length < 1.1:
+        depth -= np.log(sum(table.block) + 1)
+        longer = min(length * np.sqrt(DEPTH / max(depth, DEPTH / 4)), longest)
+        if 0.92 < longer / length < 1.08:
             break
         length = longer
-    return Tables(probe, V, out, longer * anchor)
+    return table
 
 
 def _blocks(Z: Array, size: int) -> Array:
