@@ -10,16 +10,18 @@ import numpy as np
 
 from attention_claims.contract import Array
 
-from . import guards
+from . import guards, verify
 from .heads import find_marker
 from .model import Architecture, Attention
 from .polish import polished
 from .probe import Probe
 from .scores import read_scores
 from .values import read_values
-from .verify import verified
 
 __all__ = ["Architecture", "Attention", "learn_served_layer"]
+
+ATTEMPTS = 3
+"""The error varies tenfold with the luck of the probes."""
 
 
 def learn_served_layer(
@@ -41,9 +43,13 @@ def learn_served_layer(
         probe.calibrate(length)
         guards.require_norm_undone(probe, length, noise)
 
-        marker = find_marker(probe, length, noise)
-        V, out = polished(probe, *read_values(probe, marker))
-        Q, K = read_scores(probe, V, out, float(np.linalg.norm(marker.u)))
+        for _ in range(ATTEMPTS):
+            marker = find_marker(probe, length, noise)
+            V, out = polished(probe, *read_values(probe, marker))
+            Q, K = read_scores(probe, V, out, float(np.linalg.norm(marker.u)))
+            found = Attention(Q, K, V, out, probe.offset, layer.frequencies, probe.causal)
 
-        found = Attention(Q, K, V, out, probe.offset, layer.frequencies, probe.causal)
-        return found, verified(probe, found, tolerance)
+            errors = verify.fresh_errors(probe, found)
+            if max(errors.values()) <= tolerance:
+                return found, max(errors.values())
+    raise verify.refusal(errors, tolerance)

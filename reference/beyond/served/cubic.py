@@ -9,6 +9,7 @@ A mixture of heads breaks this. So it singles out the H linear forms that each r
 weight from an answer.
 """
 
+from collections.abc import Iterator
 from itertools import combinations_with_replacement, permutations
 
 import numpy as np
@@ -20,7 +21,7 @@ from attention_claims.contract import Array
 from .algebra import leading_svd
 
 MULTIPLES = np.array([1, 0.3, -0.4])
-PENCILS = 8
+PENCILS = 4
 STEPS = 12
 
 
@@ -40,16 +41,21 @@ def separate(
     sizes = sizes / np.sqrt(gains.shape[1])
     Y, ones = gains @ axes.T / sizes, axes @ total / sizes
 
-    # Each quadratic part is Σ_h λ_h ℓ_h ℓ_hᵀ, so any two of them share the ℓ_h as eigenvectors.
-    quadratics, starts = _quadratic_parts(*Y), []
-    for mix in rng.standard_normal((PENCILS, 2, H)):
-        A, B = np.tensordot(mix, quadratics, 1)
-        duals = eig(A, B)[1]
-        forms = np.linalg.pinv(duals.real + duals.imag).T
-        starts.append(_polished(forms / (ones @ forms), Y, ones))
+    starts = [
+        _polished(forms / (ones @ forms), Y, ones)
+        for quadratics in (_quadratic_parts(*Y), _curvatures(*Y))
+        for forms in _shared_forms(quadratics, rng)
+    ]
     # A start may lead two forms to one head, which leaves them ill-conditioned.
     forms = min(starts, key=lambda L: _misfit(Y @ L) * np.linalg.cond(L))
     return np.linalg.pinv(forms) @ (axes * sizes[:, None]), Y @ forms, _misfit(Y @ forms)
+
+
+def _shared_forms(quadratics: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """The ℓ_h of matrices Σ_h λ_h·ℓ_h ℓ_hᵀ, from the eigenvectors of a few random pencils."""
+    for mix in rng.standard_normal((PENCILS, 2, len(quadratics))):
+        duals = eig(*np.tensordot(mix, quadratics, 1))[1]
+        yield np.linalg.pinv(duals.real + duals.imag).T
 
 
 def _quadratic_parts(a: Array, b: Array, c: Array) -> Array:
@@ -65,6 +71,15 @@ def _quadratic_parts(a: Array, b: Array, c: Array) -> Array:
     unexplained = np.linalg.qr(np.hstack([right, left]), mode="r")[-len(i) :, -len(i) :]
     T = np.zeros((H, H, H))
     T[:, i, j] = np.linalg.svd(unexplained).Vh[-H:]
+    return np.asarray(T + T.mT)
+
+
+def _curvatures(a: Array, b: Array, c: Array) -> Array:
+    """The same for low scores, which noise hides from the full cubic: a − 2b + c ∝ (a − c)²."""
+    H, slope = a.shape[1], a - c
+    i, j = np.triu_indices(H)
+    T = np.zeros((H, H, H))
+    T[:, i, j] = np.linalg.lstsq(slope[:, i] * slope[:, j], a - 2 * b + c)[0].T
     return np.asarray(T + T.mT)
 
 

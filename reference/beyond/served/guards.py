@@ -113,6 +113,7 @@ def require_head_size(sizes: Array, layer: Architecture) -> None:
         seen = f"rank {rank}" if rank < len(falls) else "a higher rank"
         raise NotIdentifiable(
             f"head_size = {layer.head_size} is wrong: the heads' values have {seen}"
+            + (", unless the heads score too much alike to tell apart" if rank > r else "")
         )
 
 

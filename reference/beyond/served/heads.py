@@ -19,7 +19,11 @@ from .probe import Probe
 
 SPREAD = 1.5
 """Of the scores that we aim for: enough to bend the sigmoid, too little to saturate it."""
+COPIES = 3
+"""Of q, after q + u. They put a flat head's weight at ¼, where the sigmoid bends, and not at ½."""
 TRIES = 5
+POOL = 200
+"""The queries from which step 3 chooses its own."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,9 @@ def find_marker(probe: Probe, length: float, noise: float) -> Marker:
             continue
         Q = _aimed(probe, u, Q, scores)
         H = scores.shape[1]
-        values, weights, misfit = separate(_gains(probe, u, Q), u @ probe.total, H, probe.rng)
+        values, _, misfit = separate(_gains(probe, u, Q), u @ probe.total, H, probe.rng)
         if guards.fits_cubic(misfit, values, noise):
-            return Marker(u, values, Q, weights[0])
+            return Marker(u, values, Q[:POOL], probe.gain(u, Q[:POOL]) @ np.linalg.pinv(values))
     raise guards.not_bilinear(misfit)
 
 
@@ -77,7 +81,7 @@ def _aimed(probe: Probe, u: Array, Q: Array, scores: Array) -> Array:
 
 
 def _gains(probe: Probe, u: Array, Q: Array) -> Array:
-    return np.array([probe.gain(t * u, Q) / t for t in MULTIPLES])
+    return np.array([probe.gain(t * u, Q, COPIES) / t for t in MULTIPLES])
 
 
 def _samples(H: int) -> int:

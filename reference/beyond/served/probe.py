@@ -70,9 +70,9 @@ class Probe:
     def __call__(self, Z: Array) -> Array:
         return np.asarray(self.served(self.layer.preimage(Z)) - self.offset)
 
-    def gain(self, u: Array, q: Array) -> Array:
-        """G(u, q) = F([q + u; q]) − F([q]) = Σ_h a_h·O_hᵀu, if head h gives q + u the weight a_h."""
-        return np.asarray(self(np.stack([q + u, q], axis=1))[:, -1] - q @ self.total)
+    def gain(self, u: Array, q: Array, copies: int = 1) -> Array:
+        """G(u, q) = F([q + u; q; …; q]) − F([q]) = Σ_h a_h·O_hᵀu, where a_h is the first weight."""
+        return np.asarray(self(np.stack([q + u, *[q] * copies], axis=1))[:, -1] - q @ self.total)
 
     def last_two(self, Z: Array) -> tuple[Array, Array]:
         """F of each sequence without its last token, and with it. A causal mask shows both."""

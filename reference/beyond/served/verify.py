@@ -1,4 +1,4 @@
-"""Step 7: compare the model with the oracle on fresh sequences, and refuse it if they differ."""
+"""Step 7: compare the model with the oracle on fresh sequences."""
 
 import numpy as np
 from numpy.linalg import norm
@@ -19,8 +19,8 @@ SUSPECTS = {
 }
 
 
-def verified(probe: Probe, found: Attention, tolerance: float) -> float:
-    """The worst relative error of any kind of sequence, in the output less its skip and offset."""
+def fresh_errors(probe: Probe, found: Attention) -> dict[tuple[str, str], float]:
+    """The relative error on each kind of sequence, in the output less its skip and offset."""
     layer, (keys, queries, steepest) = probe.layer, _top_directions(found)
     # A norm gives every real token the same length. Without one, the scores set the scale.
     length = layer.radius if layer.norm else np.sqrt(HIGH_SCORE / steepest)
@@ -38,13 +38,15 @@ def verified(probe: Probe, found: Attention, tolerance: float) -> float:
             Z = share * np.where(is_query, queries[heads], keys[heads]) + np.sqrt(1 - share**2) * Z
         errors[extent, kind] = _error(probe, found, length * Z)
 
-    (extent, kind), worst = max(errors.items(), key=lambda item: np.nan_to_num(item[1], nan=np.inf))
-    if not worst <= tolerance:
-        raise NotConverged(
-            f"the recovered layer is off by {worst:.1e} on {extent} sequences of {kind} tokens, "
-            f"above the tolerance of {tolerance:g}: suspect {SUSPECTS[extent, kind]}"
-        )
-    return worst
+    return errors
+
+
+def refusal(errors: dict[tuple[str, str], float], tolerance: float) -> NotConverged:
+    extent, kind = max(errors, key=errors.__getitem__)
+    return NotConverged(
+        f"the recovered layer is off by {errors[extent, kind]:.1e} on {extent} sequences of {kind} "
+        f"tokens, above the tolerance of {tolerance:g}: suspect {SUSPECTS[extent, kind]}"
+    )
 
 
 def _error(probe: Probe, found: Attention, X: Array) -> float:
@@ -52,7 +54,7 @@ def _error(probe: Probe, found: Attention, X: Array) -> float:
     Z = probe.layer.normalised(X)
     batches = np.array_split(Z, len(Z) if Z.shape[1] > SHORT else 1)
     predicted = np.concatenate([found(batch)[:, -truth.shape[1] :] for batch in batches])
-    return float(norm(predicted - truth) / norm(truth - probe.offset))
+    return float(np.nan_to_num(norm(predicted - truth) / norm(truth - probe.offset), nan=np.inf))
 
 
 def _top_directions(found: Attention) -> tuple[Array, Array, float]:
