@@ -12,7 +12,7 @@ from . import guards
 from .algebra import leading_svd, least_squares
 from .probe import Probe
 
-ROUNDS = 4
+ROUNDS = 200
 
 
 def polished(probe: Probe, W: Array, values: Array) -> tuple[Array, Array]:
@@ -22,11 +22,16 @@ def polished(probe: Probe, W: Array, values: Array) -> tuple[Array, Array]:
     sizes = [leading_svd(inverse @ M, 2 * r + 8, probe.rng)[1] for M in values.swapaxes(0, 1)]
     guards.require_head_size(np.array(sizes), probe.layer)
 
+    misfit = np.inf
     for _ in range(ROUNDS):
         V, out = _low_rank(probe, inverse, values)
-        nearest = least_squares(values.mT, (W @ V @ out).transpose(1, 2, 0)).mT @ values
+        fitted = (W @ V @ out).swapaxes(0, 1)
+        before, misfit = misfit, float(np.linalg.norm(fitted - values))
+        if not misfit < 0.98 * before:
+            break
+        nearest = least_squares(values.mT, fitted.mT).mT @ values
         values = nearest * least_squares(nearest.mT, totals)
-    return _low_rank(probe, inverse, values)
+    return V, out
 
 
 def _low_rank(probe: Probe, inverse: Array, values: Array) -> tuple[Array, Array]:

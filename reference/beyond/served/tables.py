@@ -19,7 +19,7 @@ from .probe import TOKENS_A_CALL, Probe
 MOST_TOKENS = 24
 """Distinct ones in a sequence. More would save queries, and make the regression less stable."""
 DEPTH = 1.6
-"""How far the log of a head's low weights may fall below an even share. Deeper, they drown."""
+"""How far the log of a head's low weights may fall as tokens grow. Deeper, they drown."""
 LONGER_KEYS = 2.5
 """Than queries, whose values and scores with each other are only a nuisance."""
 
@@ -119,12 +119,17 @@ class Tables:
 def tables_for(probe: Probe, V: Array, out: Array, length: float) -> Tables:
     """With the longest tokens at which no head saturates, since those give the most digits."""
     anchor, (keys, queries) = probe.directions(), probe.directions(2, MOST_TOKENS)
-    longest, length = 0.97 * probe.layer.radius, length / 2
-    for _ in range(8):
+    longest = 0.97 * probe.layer.radius
+
+    def tried(length: float) -> tuple[Tables, Array]:
         table = Tables(probe, V, out, anchor, min(LONGER_KEYS * length, longest), length)
-        logs = table.log_weights(table.key_length * keys, length * queries)
-        depth = -np.quantile(logs.reshape(len(V), -1), 0.05, axis=1).min()
-        depth -= np.log(sum(table.block) + 1)
+        return table, table.log_weights(table.key_length * keys, length * queries)
+
+    # Biases and RoPE set a level for each position, which no length would change.
+    level, length = tried(length / 16)[1], length / 2
+    for _ in range(8):
+        table, logs = tried(length)
+        depth = np.quantile(level - logs, 0.95, axis=(1, 2, 3, 4)).max()
         longer = min(length * np.sqrt(DEPTH / max(depth, DEPTH / 4)), longest)
         if 0.92 < longer / length < 1.08:
             break
