@@ -11,6 +11,7 @@ import numpy as np
 from attention_claims.contract import Array
 
 from . import guards, verify
+from .guards import MAX_HEADS
 from .heads import find_marker
 from .model import Architecture, Attention
 from .polish import polished
@@ -18,7 +19,7 @@ from .probe import Probe
 from .scores import read_scores
 from .values import read_values
 
-__all__ = ["Architecture", "Attention", "learn_served_layer"]
+__all__ = ["MAX_HEADS", "Architecture", "Attention", "learn_served_layer"]
 
 ATTEMPTS = 3
 """The error varies tenfold with the luck of the probes."""
@@ -41,7 +42,7 @@ def learn_served_layer(
         length = probe.telling_length()
         noise = guards.measured_noise(probe, length)
         probe.calibrate(length)
-        guards.require_norm_undone(probe, length, noise)
+        noise = guards.require_norm_undone(probe, length, noise)
 
         for _ in range(ATTEMPTS):
             marker = find_marker(probe, length, noise)
@@ -49,7 +50,7 @@ def learn_served_layer(
             Q, K = read_scores(probe, V, out, float(np.linalg.norm(marker.u)))
             found = Attention(Q, K, V, out, probe.offset, layer.frequencies, probe.causal)
 
-            errors = verify.fresh_errors(probe, found)
+            errors = verify.fresh_errors(probe, found, length)
             if max(errors.values()) <= tolerance:
                 return found, max(errors.values())
     raise verify.refusal(errors, tolerance)

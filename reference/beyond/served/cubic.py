@@ -68,7 +68,8 @@ def _quadratic_parts(a: Array, b: Array, c: Array) -> Array:
         b[:, x] * (2 * a[:, y] * c[:, z] - b[:, y] * (a + c)[:, z])
         for x, y, z in permutations(triples)
     )
-    unexplained = np.linalg.qr(np.hstack([right, left]), mode="r")[-len(i) :, -len(i) :]
+    triangle = np.asarray(np.linalg.qr(np.hstack([right, left]), mode="r"))
+    unexplained = triangle[-len(i) :, -len(i) :]  # of the left side, by the right
     T = np.zeros((H, H, H))
     T[:, i, j] = np.linalg.svd(unexplained).Vh[-H:]
     return np.asarray(T + T.mT)
@@ -90,7 +91,7 @@ def _polished(forms: Array, Y: Array, ones: Array) -> Array:
     for _ in range(STEPS):
         a, b, c = (Y @ forms).mT
         slopes = [c - 2 * b * c + b * b, 2 * (b * (a + c) - b - a * c), a - 2 * a * b + b * b]
-        J = sum(slope[..., None] * move for slope, move in zip(slopes, moves, strict=True))
+        J = np.einsum("thn,tnk->hnk", np.array(slopes), moves)
         step = np.linalg.pinv(J.mT @ J, hermitian=True) @ (J.mT @ cubic(a, b, c)[..., None])
         forms = forms - free @ step[..., 0].T
         if norm(step) < 1e-9 * norm(forms):

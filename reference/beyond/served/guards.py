@@ -49,23 +49,27 @@ def measured_noise(probe: Probe, length: float) -> float:
     return max(noise, LEAST_NOISE * size)
 
 
-def require_norm_undone(probe: Probe, length: float, noise: float) -> None:
-    """A lone token's output is linear in the normalised token, be it small or of unit size."""
-    layer = probe.layer
-    small = layer.preimage(length * probe.directions(16, 1) * np.linspace(0.2, 1, 16)[:, None, None])
-    usual = probe.rng.standard_normal(small.shape)
+def require_norm_undone(probe: Probe, length: float, noise: float) -> float:
+    """A lone token's output is linear in the normalised token, be it small or of unit size.
+
+    Returns the noise, raised by any departure from that which is too slight to refuse.
+    """
+    layer, lengths = probe.layer, length * np.linspace(0.2, 1, 16)[:, None, None]
+    small = layer.preimage(lengths * probe.directions(16, 1))
+    usual, misfits = probe.rng.standard_normal(small.shape), []
     for X in (small, usual):
         Z = layer.normalised(X)
-        misfit = typical(probe.served(X) - probe.offset - Z @ probe.total)
+        misfits.append(typical(probe.served(X) - probe.offset - Z @ probe.total))
         # Noise grows with the token, and a skip connection adds its own rounding.
-        if not misfit <= 30 * noise * max(1, typical(Z) / length) + 1e-6 * layer.skip * typical(X):
-            huge = 1e4 * usual
-            _refuse_wrong_skip(layer, probe.served(huge), huge)
+        allowed = 30 * noise * max(1, typical(Z) / length) + 1e-6 * layer.skip * typical(X)
+        if not misfits[-1] <= allowed:
+            _refuse_wrong_skip(layer, probe.served(1e4 * usual), 1e4 * usual)
             told = f"{layer.norm!r} with norm_eps = {layer.norm_eps:g}" if layer.norm else "None"
             raise NotIdentifiable(
                 "a lone token's output is not linear in the normalised token: the function is "
                 f"not attention, or its norm is not {told}"
             )
+    return max(noise, misfits[0])
 
 
 def counted_heads(probe: Probe, u: Array, gains: Array, noise: float) -> int:
@@ -74,7 +78,7 @@ def counted_heads(probe: Probe, u: Array, gains: Array, noise: float) -> int:
     H, most = int((sizes > 10 * noise * np.sqrt(len(gains))).sum()), min(MAX_HEADS, len(u) // 2)
     if H == 0:
         raise NotIdentifiable("the function is not attention: no token affects another")
-    if H > most:
+    if most < H:
         raise NotIdentifiable(
             f"the function is not attention, or it has more than {most} heads, the limit at this d"
         )
@@ -111,9 +115,10 @@ def require_head_size(sizes: Array, layer: Architecture) -> None:
     ends_early = rank < r and falls.any() and spectrum[r - 1] < 1e-4
     if ends_early or spectrum[r] > 1e-2 or (r < rank < len(falls)):
         seen = f"rank {rank}" if rank < len(falls) else "a higher rank"
+        doubt = ", unless the function is not attention, or its heads score too much alike"
         raise NotIdentifiable(
             f"head_size = {layer.head_size} is wrong: the heads' values have {seen}"
-            + (", unless the heads score too much alike to tell apart" if rank > r else "")
+            + doubt * (rank > r)
         )
 
 
@@ -124,7 +129,7 @@ def require_rotation(core: Array, misfits: Array, layer: Architecture) -> None:
     if not noise <= 1e-2:  # no model within a tolerance can come of scores that are this far off
         raise NotIdentifiable(
             f"the scores have a rank above head_size = {layer.head_size}: it is wrong, or the "
-            "function has a window, or scores that are not those of attention"
+            "function has a window or a position bias, or is not attention"
         )
     if not np.median(misfits) <= max(100 * noise, 1e-3):
         raise NotIdentifiable(

@@ -39,12 +39,13 @@ class Probe:
         """A length at which tokens score about 1, or the greatest at which q + u is in the ball."""
         longest = 0.66 * self.layer.radius
         length = min(longest, np.sqrt(self.layer.d))
-        u, q = self.directions(2, 16) / 1.4
+        u, q = self.directions(2, 16) / 1.4  # q ± u stays in the ball, and scores are halved
         for _ in range(12):
             alone = self(length * q[:, None])[:, -1]
             up, down = (self(length * np.stack([q + t * u, q], 1))[:, -1] - alone for t in (1, -1))
-            # Of one head, this is tanh(score/2). The score, at these shorter tokens, is halved.
-            bend = typical(up + down) / (typical(up - down) + np.finfo(float).tiny)
+            if typical(up - down) == 0:  # No token affects another, which a guard will report.
+                break
+            bend = typical(up + down) / typical(up - down)  # of one head, about tanh(score/2)
             change = 0.3 if bend > 0.7 else np.sqrt(0.2 / max(bend, 0.01))
             if 0.8 < change < 1.25 or (change > 1 and length == longest):
                 break
@@ -63,8 +64,8 @@ class Probe:
     def served(self, X: Array) -> Array:
         """The oracle less its skip connection, as (B, N, d), or (B, 1, d) for the last token."""
         step = max(1, TOKENS_A_CALL // X.shape[1])
-        Y = np.concatenate([self.oracle(X[i : i + step]) for i in range(0, len(X), step)], dtype=float)
-        Y = Y.reshape(len(X), -1, self.layer.d)
+        answers = [self.oracle(X[i : i + step]) for i in range(0, len(X), step)]
+        Y = np.concatenate(answers, dtype=float).reshape(len(X), -1, self.layer.d)
         return Y - X[:, -Y.shape[1] :] if self.layer.skip else Y
 
     def __call__(self, Z: Array) -> Array:

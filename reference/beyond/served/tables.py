@@ -12,7 +12,7 @@ import numpy as np
 
 from attention_claims.contract import Array
 
-from .algebra import solved
+from .algebra import least_squares, solved
 from .model import by_head
 from .probe import TOKENS_A_CALL, Probe
 
@@ -54,10 +54,10 @@ class Tables:
         return self.probe.layer.max_length - sum(self.block) - 1
 
     def key_positions(self, indices: Array) -> Array:
-        return indices % self.block[0] - self.block[0]
+        return np.asarray(indices % self.block[0] - self.block[0])
 
     def query_positions(self, indices: Array) -> Array:
-        return indices % self.block[1] + 1
+        return np.asarray(indices % self.block[1] + 1)
 
     def __call__(
         self, keys: Array, queries: Array, gaps: Sequence[int] = (0,), back: Array | int = 0
@@ -83,22 +83,24 @@ class Tables:
         values = self._values(blocks)
         gram = values @ values.mT
 
-        weights = []
-        for block in _blocks(queries, m):
-            # Zero fills the gaps, as it has no value. If the heads have no room for the query's
-            # value, it fills them instead: weights add up to 1, so one token can be subtracted.
-            if self.capacity < 4:
-                Y = self._outputs(blocks, early, block, late, block[0]) - (block @ self.probe.total).T
-                moved = self._values(blocks - block)
-                weights.append(solved(moved @ moved.mT, moved @ Y))
-            else:
-                Y = self._outputs(blocks, early, block, late, 0 * block[0])
-                own = np.linalg.qr(self._values(block).T).Q  # the queries' values, projected out
-                shared = values @ own
-                weights.append(solved(gram - shared @ shared.mT, values @ Y - shared @ (own.T @ Y)))
-        table = np.reshape(weights, (-1, len(blocks), len(self.V), n + 1, *late.shape))
-        table = table.transpose(2, 4, 1, 3, 0, 5).reshape(len(self.V), len(gaps), len(blocks), n + 1, -1)
-        return np.asarray(np.log(table[..., : len(queries)].clip(1e-12)))
+        def weights(block: Array) -> Array:
+            # Zero fills the gaps, as it has no value. The queries' values are projected out.
+            Y = self._outputs(blocks, early, block, late, 0 * block[0])
+            own = np.linalg.qr(self._values(block).T).Q
+            shared = values @ own
+            return solved(gram - shared @ shared.mT, values @ Y - shared @ (own.T @ Y))
+
+        def cramped_weights(query: Array) -> Array:
+            # With no room for its value, the query fills the gaps, and is subtracted from all.
+            Y = self._outputs(blocks, early, query, late, query[0]) - (query @ self.probe.total).T
+            return least_squares(self._values(blocks - query).mT, Y)
+
+        read = cramped_weights if self.capacity < 4 else weights
+        table = np.array([read(block) for block in _blocks(queries, m)])
+        table = table.reshape(len(table), len(blocks), -1, n + 1, *late.shape)
+        table = table.transpose(2, 4, 1, 3, 0, 5)
+        table = table.reshape(*table.shape[:4], -1)[..., : len(queries)]
+        return np.asarray(np.log(table.clip(1e-12)))  # noise can take a tiny weight below 0
 
     def _outputs(
         self, blocks: Array, early: Array, queries: Array, late: Array, filler: Array
@@ -118,7 +120,8 @@ class Tables:
 
 def tables_for(probe: Probe, V: Array, out: Array, length: float) -> Tables:
     """With the longest tokens at which no head saturates, since those give the most digits."""
-    anchor, (keys, queries) = probe.directions(), probe.directions(2, MOST_TOKENS)
+    count = int(np.clip(probe.layer.head_size, 8, MOST_TOKENS))
+    anchor, (keys, queries) = probe.directions(), probe.directions(2, count)
     longest = 0.97 * probe.layer.radius
 
     def tried(length: float) -> tuple[Tables, Array]:

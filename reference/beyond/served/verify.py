@@ -19,11 +19,13 @@ SUSPECTS = {
 }
 
 
-def fresh_errors(probe: Probe, found: Attention) -> dict[tuple[str, str], float]:
+def fresh_errors(probe: Probe, found: Attention, length: float) -> dict[tuple[str, str], float]:
     """The relative error on each kind of sequence, in the output less its skip and offset."""
     layer, (keys, queries, steepest) = probe.layer, _top_directions(found)
-    # A norm gives every real token the same length. Without one, the scores set the scale.
-    length = layer.radius if layer.norm else np.sqrt(HIGH_SCORE / steepest)
+    # A norm gives every real token the same length. Without one, the scores set the scale:
+    # random tokens of the given length score about 1.
+    high = np.sqrt(np.divide(HIGH_SCORE, steepest))
+    length = layer.radius if layer.norm else np.clip(high, 2 * length, 10 * length)
     errors = {}
     for extent, kind in SUSPECTS:
         N = SHORT if extent == "short" else layer.max_length
@@ -34,7 +36,7 @@ def fresh_errors(probe: Probe, found: Attention) -> dict[tuple[str, str], float]
             shape = (count, 1 if extent == "short" else N)
             heads = probe.rng.permutation(np.prod(shape)).reshape(shape) % len(keys)
             is_query = (np.arange(N)[::-1] % 2 == 0)[:, None]
-            share = min(0.9, np.sqrt(HIGH_SCORE / steepest) / length)
+            share = min(0.9, high / length)
             Z = share * np.where(is_query, queries[heads], keys[heads]) + np.sqrt(1 - share**2) * Z
         errors[extent, kind] = _error(probe, found, length * Z)
 

@@ -18,7 +18,7 @@ from attention_claims.results.files import FORMAT, write_atomically
 
 DEFAULT_BUDGET = 150_000
 WIDTHS = (4, 2048)
-"""The values take 8·H²·d bytes for each of d directions, a few times over."""
+"""Memory grows as H·d², and time as H·d³."""
 LENGTHS = (16, 2048)
 
 
@@ -120,6 +120,11 @@ def recover_layer(
     return ServedLayer(
         _as_layer(found), architecture, oracle.ndim == 3, oracle.queries, oracle.tokens, residual
     )
+
+
+def expected_queries(d: int, heads: int) -> int:
+    """Roughly, for a causal layer that returns every token's output."""
+    return round((heads + 10) * max(d, 48) + 2000, -3)
 
 
 def _checked_eps(norm: object, eps: object) -> float:

@@ -1,6 +1,5 @@
 """A trained model's sublayer as `transformers` runs it, and the truth to hold a recovery to."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
@@ -13,7 +12,8 @@ from attention_claims.contract import Array, NotIdentifiable
 from attention_claims.harness.checking.distance import assignment, relative_error
 from attention_claims.layers.callables import to_numpy
 from attention_claims.layers.layer import AttentionLayer
-from attention_claims.layers.recovery.served import LENGTHS, ServedLayer, recover_layer
+from attention_claims.layers.recovery.served import LENGTHS, WIDTHS, ServedLayer, recover_layer
+from attention_claims.reference.beyond.served import MAX_HEADS
 
 FAMILIES = ("gpt2", "llama", "mistral", "qwen2")
 TEXT_TOKENS = 512
@@ -25,6 +25,15 @@ def real_text() -> str:
     """The start of a public-domain book. The file's first paragraph is its credit."""
     text = files(__package__).joinpath("served_text.txt").read_text(encoding="utf-8")
     return "\n\n".join(" ".join(part.split()) for part in text.split("\n\n")[1:])
+
+
+def require_within_limits(layer: AttentionLayer) -> None:
+    """Before a large model is loaded, not after."""
+    if layer.d > WIDTHS[1] or layer.num_heads > MAX_HEADS:
+        raise ValueError(
+            f"the layer has d = {layer.d:,} and {layer.num_heads} heads; --served takes up to "
+            f"d = {WIDTHS[1]:,} and {MAX_HEADS} heads"
+        )
 
 
 class TrainedModel:
@@ -117,14 +126,15 @@ class Sublayer:
         x = self.model.hidden_states[self.index]
         return float(relative_error(found(x) - to_numpy(x), to_numpy(self.attend(x))))
 
-    def true_layer(self, centred: Callable[[Array], Array]) -> AttentionLayer:
+    def true_layer(self) -> AttentionLayer:
         """On normalised tokens: the norm's gain and shift are folded into the weights."""
         gain, shift = to_numpy(self.norm.weight), getattr(self.norm, "bias", None)
         shift = np.zeros_like(gain) if shift is None else to_numpy(shift)
         folded = {}
         for name in "qkv":
             M, bias = getattr(self.weights, name), getattr(self.weights, f"{name}_bias")
-            folded[name] = centred(M * gain)
+            mean = (M * gain).mean(axis=1, keepdims=True) if self.norm_kind == "layer" else 0
+            folded[name] = M * gain - mean
             folded[f"{name}_bias"] = M @ shift + (0 if bias is None else bias)
         return replace(self.weights, **folded)
 
