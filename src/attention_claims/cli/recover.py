@@ -38,7 +38,10 @@ def main(words: list[str]) -> int:
 
 
 def _recover_plain(layer: AttentionLayer, options: argparse.Namespace) -> int:
-    require_plain(layer)
+    try:
+        require_plain(layer)
+    except ValueError as error:
+        raise ValueError(f"{error}{': try --served' * bool(layer.rope)}") from None
     rng = np.random.default_rng(options.seed)
     d, rank, readout = layer.d, layer.head_size, rng.standard_normal(layer.d)
     counts = query_counts(d, layer.num_heads, rank)
