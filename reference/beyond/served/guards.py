@@ -113,7 +113,9 @@ def require_head_size(sizes: Array, layer: Architecture) -> None:
     falls = (spectrum[:-1] > 100 * spectrum[1:]) & (spectrum[1:] < 1e-4)
     rank = int(falls.argmax()) + 1
     ends_early = rank < r and falls.any() and spectrum[r - 1] < 1e-4
-    if ends_early or spectrum[r] > 1e-2 or (r < rank < len(falls)):
+    # Heads that score much alike are still a little mixed, which multiplies the rank.
+    ends_late = r < rank < len(falls) and rank % r > 0
+    if ends_early or ends_late or spectrum[r] > 0.05:
         seen = f"rank {rank}" if rank < len(falls) else "a higher rank"
         doubt = ", unless the function is not attention, or its heads score too much alike"
         raise NotIdentifiable(

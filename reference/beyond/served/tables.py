@@ -115,7 +115,11 @@ class Tables:
 
     def _values(self, Z: Array) -> Array:
         """Each O_hᵀz as a row: from (..., N, d) to (..., H·N, d)."""
-        return np.asarray((by_head(Z, self.V) @ self.out).reshape(*Z.shape[:-2], -1, Z.shape[-1]))
+        values = by_head(Z, self.V) @ self.out
+        # Their sum is known better. With it right, errors count only where heads weigh differently.
+        missing = np.tensordot(Z, self.probe.total, 1) - values.sum(axis=-3)
+        values += missing[..., None, :, :] / len(self.V)
+        return np.asarray(values.reshape(*Z.shape[:-2], -1, Z.shape[-1]))
 
 
 def tables_for(probe: Probe, V: Array, out: Array, length: float) -> Tables:
