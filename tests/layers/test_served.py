@@ -81,12 +81,18 @@ def test_a_seed_repeats_the_result(llama):
     assert np.array_equal(recovered(LLAMA).layer.q, llama.layer.q)
 
 
-def test_the_layer_can_be_saved_and_inspected(llama, tmp_path):
+def test_the_layer_can_be_inspected():
+    found = recovered(FORMS["gpt-2"])
+    assert inspect_attention(found.layer, 16, found.layer).verdict == "matches"
+
+
+def test_the_layer_can_be_saved(llama, tmp_path):
     llama.save(tmp_path / "layer.npz")
     with np.load(tmp_path / "layer.npz") as file:
         layer = AttentionLayer(**{k[6:]: file[k][()] for k in file if k.startswith("layer.")})
         assert (file["norm"], file["norm_eps"], file["skip"]) == ("rms", 1e-5, True)
-    assert inspect_attention(layer, 16, llama.layer).verdict == "matches"
+    X = np.random.default_rng(0).standard_normal((2, 9, 16))
+    assert np.array_equal(layer(X), llama.layer(X))
 
 
 def test_the_result_rejects_a_wrong_shape(llama):
