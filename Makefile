@@ -40,7 +40,8 @@ results: $(VENV)/.with-test
 	-$(BIN)/pytest benchmarks --full-size --record $(RESULTS)/benchmarks.json $(ARGS)
 
 audit-results: $(VENV)/.with-mutation
-	$(BIN)/python -m tests.measure.seeds faults
+	$(BIN)/python -m tests.measure.seeds faults --seeds 3
+	$(BIN)/python -m tests.measure.seeds sometimes
 	$(BIN)/python -m tests.measure.seeds correct
 	$(BIN)/python -m tests.measure.mutation
 

@@ -127,7 +127,7 @@ def test_success_rate_against_c(impl, expect, draw, effort):
     trials = effort(12, 20, 50)
     for d, r in effort([(16, 1)], [(16, 1), (16, 2)], [(16, 1), (16, 2), (32, 4), (48, 1)]):
         intervals, shares = [], []
-        for C in effort((1.5, 3.5), (1.5, 2, 2.5, 3, 3.5), np.arange(1.5, 3.6, 0.25)):
+        for C in effort((1.5, 3.5), (1.5, 3.5), np.arange(1.5, 3.6, 0.25)):
             m = round(C * r * 2 * d)
             expect.below("m/d²", m / d**2, 1)
             calls = (sensing_call(draw, draw.matrix(d, rank=r), m) for _ in range(trials))

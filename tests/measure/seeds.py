@@ -1,86 +1,137 @@
-"""Judge every wrong implementation on 10 seeds, and the correct ones on many.
+"""How often wrong implementations are caught, and correct ones are not, over many seeds.
 
-python -m tests.measure.seeds faults
-python -m tests.measure.seeds correct [NAME ...]   # with names, the other rows are kept
+python -m tests.measure.seeds faults [--seeds N]
+python -m tests.measure.seeds sometimes [--seeds N]
+python -m tests.measure.seeds correct [--seeds N] [NAME ...]   # with names, other rows are kept
 """
 
+import argparse
 import json
-import subprocess
 import sys
-from itertools import product
+import tempfile
+from collections import Counter
+from pathlib import Path
 
-from .forked import CHECKOUT, in_parallel, results_path, run_claims, write_tables
+from attention_claims.harness.catalogue import load_catalogue
+from attention_claims.results.files import read_record, write_record
+from attention_claims.results.measurements import Table, Tables
+from tests.conftest import CHECKOUT
+from tests.faults import load_all
+from tests.faults.sometimes import FEW_CHECKS
+from tests.processes import run_module
 
 CORRECT = {
-    "the reference": ([], 20),
-    "examples/independent": (["--claims-impl=examples/independent"], 50),
-    "examples/learner.js": (["--claims-command=node examples/learner.js"], 50),
+    "paper A's Gaussian procedures": ["tests.correct:gaussian"],
+    "the same in float32, declared": ["tests.correct:float32"],
+    "examples/independent": ["examples/independent"],
+    "examples/learner.js": ["--claims-command=node examples/learner.js"],
+    "the reference": [],
 }
 
 
-def verdicts(words):
-    status, results = run_claims(CHECKOUT, *words)
-    found = {claim["id"]: claim["verdict"] for claim in results["claims"]} if results else {}
-    return status, found
+def audit(seed, *words):
+    """The exit status, and each claim's verdict."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "results.json")
+        words = ("check", *words, f"--claims-seed={seed}", f"--claims-json={path}", "--tb=no")
+        done = run_module("attention_claims.cli", *words, folder=CHECKOUT)
+        done.results = json.loads(path.read_text())
+    print(*words[1:-2], f"status {done.status}", file=sys.stderr, flush=True)
+    return done.status, done.verdicts
 
 
-def registered_faults():
-    """Listed by another process, because this one must not import the package."""
-    code = "import json, tests.faults as f; print(json.dumps([*map(vars, f.load_all().values())]))"
-    return json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT))
+def path_of(study):
+    return CHECKOUT / "docs" / "results" / f"audit-{study}.json"
 
 
-def faults():
-    listed, seeds = registered_faults(), range(1, 11)
-    jobs = [
-        [f"--claims-impl={f['spec']}", f"--claims-id={f['claim']}", f"--claims-seed={seed}", "-x"]
-        for f, seed in product(listed, seeds)
-    ]
-    runs, rows = in_parallel(verdicts, jobs), []
-    for fault in listed:
-        own = [next(runs)[1].get(fault["claim"]) for _ in seeds]
-        caught = [verdict for verdict in own if verdict in ("violated", "error")]
+def write(study, *tables):
+    write_record(path_of(study), Tables(tables=list(tables)))
+
+
+def method(study, seeds):
+    return f"Default profile, seeds {seeds}. Command: python -m tests.measure.seeds {study}"
+
+
+def faults(seeds, names):
+    rows = []
+    for name, fault in load_all().items():
+        words = fault.spec, f"--claims-id={fault.claim}", "-x"
+        caught = sum(audit(seed, *words)[1][fault.claim] in ("violated", "error") for seed in seeds)
         rows.append(
             {
-                "fault": fault["spec"].rpartition(":")[2],
-                "mistake": fault["mistake"],
-                "claim": fault["claim"],
-                "verdict": ", ".join(sorted(set(caught))),
-                "seeds caught": f"{len(caught)} of {len(own)}",
+                "fault": name,
+                "mistake": fault.mistake,
+                "claim": fault.claim,
+                "caught": caught,
+                "seeds": len(seeds),
             }
         )
-    caption = (
-        f"{len(listed)} implementations from tests/faults, each wrong in one way, on "
-        "seeds 1 to 10. "
-        "Command: python -m tests.measure.seeds faults"
+    missed = [row for row in rows if row["caught"] < len(seeds)]
+    caption = f"From tests/faults, each wrong in one way. {method('faults', f'1 to {len(seeds)}')}"
+    total = {
+        "faults": len(rows),
+        "runs": len(rows) * len(seeds),
+        "caught": sum(row["caught"] for row in rows),
+    }
+    write(
+        "faults",
+        Table("Summary: wrong implementations", caption, [total]),
+        Table("Faults against claims", caption, rows),
     )
-    write_tables("faults", [{"title": "Faults against claims", "caption": caption, "rows": rows}])
-    return [row for row in rows if row["seeds caught"] != "10 of 10"]
+    return missed
 
 
-def correct(*names):
-    earlier = json.loads(results_path("correct").read_text())["tables"][0]["rows"] if names else []
-    rows, alarms = {row["implementation"]: row for row in earlier}, []
+def sometimes(seeds, names):
+    caught = Counter()
+    for seed in seeds:
+        verdicts = audit(seed, "tests.faults.sometimes:wrong", *FEW_CHECKS)[1]
+        caught.update(key for key, verdict in verdicts.items() if verdict == "violated")
+    rows = [
+        {"function": entry.functions[0], "violated": caught[key], "seeds": len(seeds)}
+        for key, entry in load_catalogue().items()
+        if entry.functions
+    ]
+    caption = f"The reference, with W doubled in one call of four. {method('sometimes', f'1 to {len(seeds)}')}"
+    counts = [row["violated"] for row in rows]
+    total = {
+        "functions": len(rows),
+        "seeds": len(seeds),
+        "caught, at least": min(counts),
+        "in all": sum(counts),
+    }
+    write(
+        "sometimes",
+        Table("Summary: wrong in one call of four", caption, [total]),
+        Table("Wrong in one call of four", caption, rows),
+    )
+    return [row for row in rows if row["violated"] < 0.95 * len(seeds)]
+
+
+def correct(seeds, names):
+    alarms = []
     for name in names or CORRECT:
-        words, seeds = CORRECT[name]
-        jobs = [[*words, f"--claims-seed={seed}"] for seed in range(1, seeds + 1)]
-        runs = list(in_parallel(verdicts, jobs))
-        failed = [job for job, (status, _) in zip(jobs, runs, strict=True) if status]
-        held = min(list(found.values()).count("holds") for _, found in runs)
-        counts = {"seeds": seeds, "claims that hold": held, "alarms": len(failed)}
-        rows[name] = {"implementation": name, **counts}
+        runs = [audit(seed, *CORRECT[name]) for seed in seeds]
+        failed = [(name, seed) for seed, (status, _) in zip(seeds, runs, strict=True) if status]
+        held = min(list(verdicts.values()).count("holds") for _, verdicts in runs)
+        earlier = read_record(path_of("correct"), Tables).tables[0].rows
+        rows = {row["implementation"]: row for row in earlier}
+        rows[name] = {
+            "implementation": name,
+            "seeds": len(seeds),
+            "claims that hold": held,
+            "alarms": len(failed),
+        }
+        caption = f"examples/independent was written by a model that saw only the docs. {method('correct', 'from 1')}"
+        write("correct", Table("Summary: correct implementations", caption, [*rows.values()]))
         alarms += failed
-        print(rows[name], failed, flush=True)
-    caption = (
-        "Whole runs at the default profile, from seed 1 on. examples/independent was written by a "
-        "model that saw only the docs. Command: python -m tests.measure.seeds correct"
-    )
-    write_tables(
-        "correct",
-        [{"title": "Correct implementations", "caption": caption, "rows": [*rows.values()]}],
-    )
     return alarms
 
 
 if __name__ == "__main__":
-    sys.exit({"faults": faults, "correct": correct}[sys.argv[1]](*sys.argv[2:]) or 0)
+    studies = {study.__name__: study for study in (faults, sometimes, correct)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--seeds", type=int, default=20)
+    options = parser.parse_intermixed_args()
+    sys.exit(studies[options.study](range(1, options.seeds + 1), options.names) or 0)

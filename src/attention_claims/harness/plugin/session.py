@@ -14,7 +14,7 @@ from attention_claims.harness.checking.check_run import CheckRun
 from attention_claims.harness.checking.conclusion import Ledger
 from attention_claims.harness.claim import check_of
 from attention_claims.harness.failures.report import brief_report, diagnosis_of, failure_report
-from attention_claims.harness.outcomes import Errored, NotApplicable
+from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
 from attention_claims.harness.plugin import CHECK_RUN, UNDERSTOOD, fixtures
 from attention_claims.harness.plugin.ending import Ending
 from attention_claims.harness.plugin.options import Options, command_for
@@ -54,7 +54,8 @@ class ClaimsSession:
         self.ledger = Ledger(self.selection, self.programs.judged)
         self.hung: set[tuple[str, str | None]] = set()
         self.failures: Counter[str] = Counter()
-        self.has_shown_float32 = self.was_interrupted = False
+        self.narrow: set[str | None] = set()  # the functions whose results look like float32
+        self.was_interrupted = False
         self.ending: Ending | None = None
 
     def pytest_report_header(self) -> list[str]:
@@ -133,10 +134,11 @@ class ClaimsSession:
         return True
 
     def _report(self, run: CheckRun, test: str) -> str:
+        has_shown_float32, function = bool(self.narrow), run.check.function
         if run.diagnosis == LOOKS_LIKE_FLOAT32:
-            if self.has_shown_float32:
-                return brief_report(run, self.options.save)
-            self.has_shown_float32 = True
+            self.narrow.add(function)
+        if has_shown_float32 and function in self.narrow and isinstance(run.outcome, Violated):
+            return brief_report(run, self.options.save)
         self.failures[run.claim_id] += 1
         command = command_for(self.config, self.folder, run.entry)
         is_wanted = self.config.option.tbstyle != "no" or self.options.save is not None

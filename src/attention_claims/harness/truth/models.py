@@ -130,13 +130,10 @@ def _heads_function(W: Array, A: Array, digits: int | None) -> BatchFunction:
     W, A = np.asarray(W, dtype=np.float64), np.asarray(A, dtype=np.float64)
 
     def outputs(X: Array) -> Array:
-        total = np.zeros((len(X), A.shape[-1]))
-        for W_h, A_h in zip(W, A, strict=True):
-            scores = np.einsum("bnd,bd->bn", X, X[:, -1] @ W_h.T)
-            weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-            weights /= weights.sum(axis=1, keepdims=True)
-            values = (X.reshape(-1, X.shape[-1]) @ A_h).reshape(*weights.shape, -1)
-            total += np.einsum("bn,bnm->bm", weights, values)
-        return total
+        scores = np.einsum("bnd,hbd->hbn", X, X[:, -1] @ W.mT)
+        weights = np.exp(scores - scores.max(axis=2, keepdims=True))
+        weights /= weights.sum(axis=2, keepdims=True)
+        values = (X.reshape(-1, X.shape[-1]) @ A).reshape(*weights.shape, A.shape[-1])
+        return np.asarray(np.einsum("hbn,hbnm->hbm", weights, values).sum(axis=0))
 
     return outputs
