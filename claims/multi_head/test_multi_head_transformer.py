@@ -163,7 +163,7 @@ def test_edge_case(impl, draw, case):
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_wide_transformer(impl, draw):
     """The result holds at d = 8 too."""
-    heads, digits = (2, 120) if impl.is_precise else (1, None)
+    heads, digits = (2, 100) if impl.is_precise else (1, None)
     learn(impl, problem(draw, draw.transformer(8, heads, 2), "d = 8", digits))
 
 

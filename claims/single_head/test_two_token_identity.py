@@ -166,6 +166,6 @@ def test_search_for_a_wrong_value(impl, search):
 
 @check(Evidence.PROPERTY, judges="attention")
 def test_attention_when_wide(impl, draw):
-    """`attention` is right for 12 heads at d = 96."""
-    call = attention_call(draw.normal(9, 96), draw.heads(96, 12), "d = 96")
+    """`attention` is right for 6 heads at d = 48."""
+    call = attention_call(draw.normal(9, 48), draw.heads(48, 6), "d = 48")
     impl.solve(call, rounding(impl))

@@ -48,8 +48,8 @@ def write(study, *tables):
     write_record(path_of(study), Tables(tables=list(tables)))
 
 
-def method(study, seeds):
-    return f"Default profile, seeds {seeds}. Command: python -m tests.measure.seeds {study}"
+def method(study):
+    return f"Default profile, seeds from 1. Command: python -m tests.measure.seeds {study}"
 
 
 def faults(seeds, names):
@@ -67,7 +67,7 @@ def faults(seeds, names):
             }
         )
     missed = [row for row in rows if row["caught"] < len(seeds)]
-    caption = f"From tests/faults, each wrong in one way. {method('faults', f'1 to {len(seeds)}')}"
+    caption = f"From tests/faults, each wrong in one way. {method('faults')}"
     total = {
         "faults": len(rows),
         "runs": len(rows) * len(seeds),
@@ -91,7 +91,7 @@ def sometimes(seeds, names):
         for key, entry in load_catalogue().items()
         if entry.functions
     ]
-    caption = f"The reference, with W doubled in one call of four. {method('sometimes', f'1 to {len(seeds)}')}"
+    caption = "The reference, with W doubled in one call of four. " + method("sometimes")
     counts = [row["violated"] for row in rows]
     total = {
         "functions": len(rows),
@@ -121,7 +121,7 @@ def correct(seeds, names):
             "claims that hold": held,
             "alarms": len(failed),
         }
-        caption = f"examples/independent was written by a model that saw only the docs. {method('correct', 'from 1')}"
+        caption = "A model that saw only the docs wrote examples/independent. " + method("correct")
         write("correct", Table("Summary: correct implementations", caption, [*rows.values()]))
         alarms += failed
     return alarms
