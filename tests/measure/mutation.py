@@ -3,14 +3,14 @@
     python -m tests.measure.mutation [FILE.py ...]
 
 With file names it only lists the survivors. Each survivor needs an entry in survivors.toml.
-Mutants that an earlier run killed are not run again; delete .mutation-kills.json to start afresh.
+An interrupted run goes on where it stopped, unless anything that judges a mutant has changed.
 """
 
 import ast
 import compileall
 import hashlib
-import json
 import shutil
+import subprocess
 import sys
 import tempfile
 import tomllib
@@ -21,7 +21,9 @@ from pathlib import Path
 import mutmut
 
 from .forked import CHECKOUT, in_parallel, run_claims, write_tables
+from .kills import Kills
 
+FOLDERS = ("src", "reference", "claims", "proofs")
 KILLS = CHECKOUT / ".mutation-kills.json"
 
 CLAIMS = {
@@ -34,10 +36,12 @@ CLAIMS = {
     "low_rank.py": ["low-rank-recovery"],
     "model.py": ["two-token-identity"],
     "multi_head.py": ["multi-head-recovery", "multi-head-stability", "multi-head-transformer"],
+    "multi_head_guard.py": ["multi-head-recovery", "multi-head-stability"],
     "noisy.py": ["clipped-logit", "noisy-recovery"],
     "nuclear_norm.py": ["rop-recovery"],
     "orthogonal.py": ["orthogonal-heads"],
     "probes.py": ["exact-recovery", "margin-free-noise", "low-rank-recovery"],
+    "scaling.py": ["exact-recovery", "low-rank-recovery"],
     "single_head.py": ["exact-recovery"],
     "transformer.py": ["transformer-recovery", "multi-head-transformer"],
 }
@@ -66,7 +70,7 @@ class _Config:
 @cache
 def private_checkout(scratch):
     copy = Path(tempfile.mkdtemp(dir=scratch))
-    for folder in ("src", "reference", "claims"):
+    for folder in FOLDERS:
         shutil.copytree(CHECKOUT / folder, copy / folder, symlinks=True)
     compileall.compile_dir(copy / "src", quiet=1)
     return copy
@@ -104,24 +108,22 @@ def place(name, line):
 
 
 def fingerprint(name, line, source):
-    """A mutant's whole function, so that an edit to that function runs it again."""
-    where = place(name, line)
-    own = [text for n, text in enumerate(source.splitlines(), 1) if place(name, n) == where]
-    return hashlib.sha256("\n".join([where, *own]).encode()).hexdigest()
+    return hashlib.sha256(f"{name}\n{source}".encode()).hexdigest()
 
 
 def main(names):
     everything = [mutant for name in names or CLAIMS for mutant in mutants(name)]
-    kills = set(json.loads(KILLS.read_text())) if KILLS.exists() else set()
+    kills = Kills(KILLS, CHECKOUT, [*FOLDERS, "tests/measure/mutation.py"])
     unsettled = [mutant for mutant in everything if fingerprint(*mutant) not in kills]
-    controls = [(name, 0, None) for name in names or CLAIMS]
+    controls, survivors = [(name, 0, None) for name in names or CLAIMS], []
     with tempfile.TemporaryDirectory() as scratch:
-        alive = list(in_parallel(survives, [(scratch, job) for job in controls + unsettled]))
-    assert all(alive[: len(controls)]), "the claims fail without any mutation"
-    survivors = [m for m, lives in zip(unsettled, alive[len(controls) :], strict=True) if lives]
-    KILLS.write_text(
-        json.dumps([*kills, *(fingerprint(*m) for m in unsettled if m not in survivors)])
-    )
+        alive = in_parallel(survives, [(scratch, job) for job in controls + unsettled])
+        assert all(next(alive) for _ in controls), "the claims fail without any mutation"
+        for mutant, lives in zip(unsettled, alive, strict=True):
+            if lives:
+                survivors.append(mutant)
+            else:
+                kills.add(fingerprint(*mutant))
 
     groups = tomllib.loads(Path(__file__).with_name("survivors.toml").read_text())
     group_of = {where: title for title, group in groups.items() for where in group["places"]}
@@ -131,25 +133,33 @@ def main(names):
     if counts[None]:
         sys.exit(f"{counts[None]} survivors are in places that survivors.toml does not explain")
     if not names:
-        killed = len(everything) - len(survivors)
-        caption = (
-            f"mutmut {mutmut.__version__} made {len(everything)} mutants of the papers' "
-            "learners in "
-            "reference/, leaving strings alone. The claims, at the quick profile, "
-            f"killed {killed}: "
-            f"a score of {killed / len(everything):.0%}. The survivors were read and "
-            "model-labelled "
-            "by the function that they are in. Command: python -m tests.measure.mutation"
-        )
-        rows = [
-            {
-                "survivors": counts[title],
-                "they change": title,
-                "why no promise is broken": group["why"],
-            }
-            for title, group in groups.items()
-        ]
-        write_tables("mutation", [{"title": "Mutation score", "caption": caption, "rows": rows}])
+        git = ["git", "-C", CHECKOUT, "describe", "--always", "--dirty"]
+        commit = subprocess.run(git, capture_output=True, text=True, check=True).stdout.strip()
+        write_tables("mutation", tables(commit, len(everything), counts, groups))
+
+
+def tables(commit, total, survivors, groups):
+    """`survivors` counts them by the title of their group."""
+    killed = total - sum(survivors.values())
+    score = {"commit": commit, "mutants": total, "killed": killed, "score": f"{killed / total:.0%}"}
+    meaning = (
+        "The share of small edits to the papers' learners that the claims notice, at the quick "
+        "profile. It is no rate of catching real faults, and does not show that the survivors are "
+        "harmless: they are excused by the function that they are in, model-labelled."
+    )
+    method = (
+        f"At commit {commit}, by python -m tests.measure.mutation, with mutmut 2.5.1 and strings "
+        "left alone. Each reason covers whole functions, so a harmful mutant in one of them would "
+        "be excused too."
+    )
+    rows = [
+        {"survivors": survivors[title], "in code for": title, "the reason given": group["why"]}
+        for title, group in groups.items()
+    ]
+    return [
+        {"title": "Summary of the mutation study", "caption": meaning, "rows": [score]},
+        {"title": "Mutants that survived", "caption": method, "rows": rows},
+    ]
 
 
 if __name__ == "__main__":
