@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 
 RESULTS ?= docs/results
 
+# CPU time counts every thread, and the BLAS's idle ones spin.
+TIMED := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
+
 # The tests start Python hundreds of times, and compiling it anew would be most of their time.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -32,12 +35,15 @@ docs: $(VENV)/.with-test
 	$(BIN)/python docs/generate.py
 
 benchmarks: $(VENV)/.with-test
-	$(BIN)/pytest benchmarks $(ARGS)
+	$(TIMED) benchmarks $(ARGS)
 
 # Measures again what REPORT.md is made from. A violated claim still belongs in the report.
 results: $(VENV)/.with-test
 	-$(BIN)/pytest claims --claims-profile thorough --claims-json $(RESULTS)/claims.json
-	-$(BIN)/pytest benchmarks --full-size --record $(RESULTS)/benchmarks.json $(ARGS)
+	-$(TIMED) benchmarks --ignore=benchmarks/test_inspector.py --ignore=benchmarks/test_served_layers.py \
+		--full-size --record $(RESULTS)/benchmarks.json $(ARGS)
+	-$(TIMED) benchmarks/test_inspector.py --full-size --record $(RESULTS)/benchmarks-inspector.json $(ARGS)
+	-$(TIMED) benchmarks/test_served_layers.py --full-size --record $(RESULTS)/benchmarks-served.json $(ARGS)
 
 audit-results: $(VENV)/.with-mutation
 	$(BIN)/python -m tests.measure.seeds faults --seeds 3

@@ -1,1 +1,1 @@
-"""Run time, memory and success rates. See docs/benchmarks.md."""
+"""The installed sweeps, with the speed targets and the studies. See docs/benchmarks.md."""

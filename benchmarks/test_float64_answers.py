@@ -6,9 +6,9 @@ from functools import partial
 import mpmath
 import pytest
 
+from attention_claims.benchmarks.baselines import learn_multi_head_plain
 from attention_claims.reference.decoding import decode
 
-from .baselines import learn_multi_head_plain
 from .trials import trial
 
 pytestmark = pytest.mark.full_size

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from attention_claims import Oracle
+from attention_claims.benchmarks import problems
 from attention_claims.harness.instances.cases import mixed_heads
 
-from . import problems
 from .test_float64_answers import SUCCESS, never_refusing
 from .trials import trial
 

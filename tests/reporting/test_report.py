@@ -1,35 +1,60 @@
-"""`make report`, and the benchmarks' record."""
+"""`make report`."""
 
 import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 
+from attention_claims.reporting import __main__ as command
+from attention_claims.reporting.figures import FIGURES
+from attention_claims.reporting.report import APPENDIX
 from tests.conftest import CHECKOUT
 
 
 @pytest.fixture
-def make_report(tmp_path):
-    """Rebuild the report in a scratch folder, after `edit` has changed one file of results."""
+def results(tmp_path, monkeypatch):
+    """A copy of the committed results, in a scratch folder that has an old report."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "REPORT.md").write_text("the old report")
+    return shutil.copytree(CHECKOUT / "docs" / "results", tmp_path / "results")
 
-    def run(name="claims.json", edit=lambda results: None):
-        path = shutil.copytree(CHECKOUT / "docs" / "results", tmp_path / "results") / name
-        results = json.loads(path.read_text())
-        path.write_text(edit(results) or json.dumps(results))
-        (tmp_path / "REPORT.md").write_text("the old report")
-        command = [sys.executable, "-m", "attention_claims.reporting", "results"]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        return done, (tmp_path / "REPORT.md").read_text(encoding="utf-8")
+
+@pytest.fixture
+def make_report(results, tmp_path, monkeypatch):
+    """Rebuild both pages after `edit` has changed one file. Drawing is slow, so little is drawn."""
+    monkeypatch.setattr(command, "FIGURES", {"precision": FIGURES["precision"]})
+    monkeypatch.setattr(command, "image", lambda canvas: b"")
+
+    def run(name="claims.json", edit=lambda content: None):
+        content = json.loads((results / name).read_text())
+        (results / name).write_text(edit(content) or json.dumps(content))
+        command.main(["results"])
+        return [(tmp_path / page).read_text(encoding="utf-8") for page in ("REPORT.md", APPENDIX)]
 
     return run
 
 
-def test_the_committed_report_is_what_the_results_give(make_report, tmp_path):
-    _, report = make_report()
-    assert report == (CHECKOUT / "REPORT.md").read_text(encoding="utf-8")
-    assert len(list(tmp_path.glob("docs/figures/*.png"))) == report.count("![") >= 7
+def test_the_report_is_short():
+    assert len((CHECKOUT / "REPORT.md").read_text(encoding="utf-8").split()) <= 2500
+
+
+@pytest.mark.slow
+def test_the_committed_pages_are_what_the_results_give():
+    files = command.build(CHECKOUT / "docs" / "results")
+    for page in ("REPORT.md", APPENDIX):
+        assert files[page] == (CHECKOUT / page).read_text(encoding="utf-8"), "run `make report`"
+    drawn = {CHECKOUT / path for path in files if path.endswith(".png")}
+    assert drawn == set(CHECKOUT.glob("docs/figures/*.png"))
+    assert len(drawn) == files["REPORT.md"].count("![") == len(FIGURES)
+
+
+def spoil_a_series(results):
+    for check in results["claims"][1]["checks"]:
+        check["series"] = {name: [{}] for name in check["series"]}
+
+
+def first_sweep(run):
+    return next(case for case in run["cases"] if "sweep" in case)
 
 
 @pytest.mark.parametrize(
@@ -38,25 +63,19 @@ def test_the_committed_report_is_what_the_results_give(make_report, tmp_path):
         ("claims.json", lambda r: "{", "not valid JSON"),
         ("claims.json", lambda r: r.update(format=2), "format 2"),
         ("claims.json", lambda r: r.update(incomplete=True), "incomplete"),
-        (
-            "claims.json",
-            lambda r: r["claims"][1].update(checks=None),
-            "claims[1].checks",
-        ),
+        ("claims.json", lambda r: r["claims"][1].update(checks=None), r"claims\[1\].checks"),
         ("benchmarks.json", lambda r: r.update(incomplete=True), "incomplete"),
         ("benchmarks.json", lambda r: r.update(timed=False), "untimed"),
-        (
-            "benchmarks.json",
-            lambda r: next(c for c in r["cases"] if "sweep" in c).update(seconds=-1),
-            "malformed",
-        ),
+        ("benchmarks.json", lambda r: first_sweep(r).update(seconds=-1), ">= 0"),
+        ("benchmarks.json", lambda r: first_sweep(r)["sweep"].update(value=0), ">= 1"),
+        ("claims.json", spoil_a_series, "malformed"),
     ],
 )
 def test_bad_results_leave_the_old_report(make_report, tmp_path, name, edit, cause):
-    done, report = make_report(name, edit)
-    assert (done.returncode, report, (tmp_path / "docs").exists()) == (1, "the old report", False)
-    assert name in done.stderr
-    assert cause in done.stderr
+    with pytest.raises(SystemExit, match=f"{name.removesuffix('.json')}.*{cause}"):
+        make_report(name, edit)
+    assert (tmp_path / "REPORT.md").read_text() == "the old report"
+    assert not (tmp_path / "docs").exists()
 
 
 def test_a_violated_claim_leads_the_report(make_report):
@@ -65,7 +84,7 @@ def test_a_violated_claim_leads_the_report(make_report):
         for judged in (claim, *claim["checks"]):
             judged.update(verdict="violated", reason="<b>off</b>")
 
-    _, report = make_report("claims.json", violate)
+    report, _ = make_report("claims.json", violate)
     assert "exact-recovery is violated: &lt;b&gt;off" in report[:500]
     assert "Not drawn" in report
 
@@ -74,32 +93,43 @@ def test_a_missed_target_leads_the_report(make_report):
     def miss(results):
         next(case for case in results["cases"] if case["targets"])["targets"][0]["passed"] = False
 
-    assert "Missed:" in make_report("benchmarks.json", miss)[1][:500]
+    assert "Missed:" in make_report("benchmarks.json", miss)[0][:500]
 
 
-def benchmarks(*words):
-    command = [sys.executable, "-m", "pytest", "benchmarks", "-p", "no:cacheprovider", *words]
-    return subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
+def test_an_unchecked_proof_is_not_reported_as_proved(make_report):
+    def without_coq(results):
+        for claim in results["claims"]:
+            claim.update(proof="not-checked")
+
+    report, _ = make_report("claims.json", without_coq)
+    assert "0 are proved" in report[:200]
+    assert "were not checked" in report[:300]
 
 
-def test_a_fast_wrong_answer_fails_its_benchmark():
-    done = benchmarks("--claims-impl=tests.faults.single_head:transposed", "-x")
-    assert (done.returncode, "relative error is" in done.stdout) == (1, True)
+def test_each_table_is_on_one_page_and_the_report_stays_short(make_report, results):
+    captions = {"Summary, brief": "", "Summary, wordy": "word " * 2000, "Details": ""}
+    tables = [{"title": k, "caption": v, "rows": [{"n": 1}]} for k, v in captions.items()]
+    (results / "audit-more.json").write_text(json.dumps({"format": 1, "tables": tables}))
+    report, appendix = make_report()
+    found = [(f"### {title}\n" in report, f"### {title}\n" in appendix) for title in captions]
+    assert found == [(True, False), (False, True), (False, True)]
+    assert len(report.split()) <= 2500
 
 
-def test_an_interrupted_run_keeps_what_it_finished_and_resumes(tmp_path):
-    (tmp_path / "mine.py").write_text(
-        "import os\nfrom attention_claims import reference\n"
-        "def learn_single_head(oracle):\n"
-        "    if oracle.d > 64: os._exit(9)\n"
-        "    return reference.learn_single_head(oracle)\n"
-    )
-    record = tmp_path / "record.json"
-    words = (f"--claims-impl={tmp_path / 'mine.py'}", f"--record={record}")
-    assert benchmarks(*words).returncode == 9
-    results = json.loads(record.read_text())
-    assert (results["incomplete"], [case["queries"] for case in results["cases"]]) == (
-        True,
-        [1056, 4160],
-    )
-    assert benchmarks(*words, "--resume", "--co", "-q").stdout.count("single_head-d=") == 2
+def test_a_case_measured_again_replaces_the_kept_one(make_report, results):
+    run = json.loads((results / "benchmarks.json").read_text())
+
+    def write(name, caption, **more):
+        table = {"title": "A study", "caption": caption, "rows": [{"n": 1}]}
+        case = {"id": "study", "outcome": "passed", "targets": [], "tables": [table]}
+        (results / name).write_text(json.dumps(run | more | {"cases": [case]}))
+
+    write("benchmarks-abc.json", "Earlier.", commit="abc")
+    assert "Earlier. Measured at commit abc." in make_report()[1]
+    write("benchmarks-new.json", "Afresh.")
+    report, appendix = make_report()
+    assert ("Afresh." in appendix, "Earlier." in appendix) == (True, False)
+    assert ("benchmarks-new.json" in report, "benchmarks-abc.json" in report) == (True, False)
+    write("benchmarks-twice.json", "Afresh.")
+    with pytest.raises(SystemExit, match="both have the case study"):
+        make_report()

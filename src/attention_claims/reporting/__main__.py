@@ -1,65 +1,51 @@
-"""`make report`: rebuild REPORT.md and its figures from a folder of results."""
+"""`make report`: rebuild REPORT.md, its figures and its appendix from a folder of results."""
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
-from attention_claims.reporting.figures import FIGURES, Data, NoData, render
+from attention_claims.reporting.appendix import appendix
+from attention_claims.reporting.figures import FIGURES, Data, NoData
 from attention_claims.reporting.markdown import markdown
-from attention_claims.reporting.report import report
-from attention_claims.results.files import ResultsError, read_record, write_atomically
-from attention_claims.results.measurements import Benchmarks, Tables
-from attention_claims.results.records import Results
+from attention_claims.reporting.plotting import blank, image
+from attention_claims.reporting.report import APPENDIX, report
+from attention_claims.reporting.sources import Sources
+from attention_claims.results.files import ResultsError, write_atomically
 from attention_claims.results.text import plain
 
 FIGURE_FOLDER = "docs/figures"
 
 
-def complete_claims(path: Path) -> Results:
-    results = read_record(path, Results)
-    if results.incomplete or results.selection or not results.claims:
-        raise ResultsError(f"{path} is incomplete: it is from a run of only some claims")
-    return results
-
-
-def complete_benchmarks(path: Path) -> Benchmarks:
-    results = read_record(path, Benchmarks)
-    if results.incomplete or not results.cases:
-        raise ResultsError(f"{path} is incomplete: it is from a run of only some benchmarks")
-    if not results.timed:
-        raise ResultsError(f"{path} is from an untimed run (--benchmark-disable)")
-    return results
-
-
 def build(folder: Path) -> dict[str, str | bytes]:
     """Every file of the report, by its path. Nothing is written until all of them exist."""
-    claims = complete_claims(folder / "claims.json")
-    timings = complete_benchmarks(folder / "benchmarks.json")
-    audits = (read_record(path, Tables) for path in sorted(folder.glob("audit*.json")))
-    tables = [table for audit in audits for table in audit.tables]
+    sources = Sources.read(folder)
+    data = Data(sources.claims, sources.benchmarks)
     files: dict[str, str | bytes] = {}
     pictures = []
     try:
-        for draw in FIGURES:
-            title, path = draw.__doc__, f"{FIGURE_FOLDER}/{draw.__name__.replace('_', '-')}.png"
+        for name, (title, draw) in FIGURES.items():
+            canvas, path = blank(), f"{FIGURE_FOLDER}/{name}.png"
             try:
-                files[path], reading = render(draw, Data(claims, timings))
-                pictures += [f"![{title}]({path})", "", f"**{title}.** {markdown(reading)}", ""]
+                reading = markdown(draw(canvas, data))
             except NoData as reason:
                 pictures += [f"**{title}.** Not drawn: {markdown(str(reason))}.", ""]
-        return files | {"REPORT.md": report(claims, timings, tables, pictures)}
+            else:
+                files[path] = image(canvas)
+                pictures += [f"![{name}]({path})", "", f"**{title}.** {reading}", ""]
+        page, shown = report(sources, pictures)
+        return files | {"REPORT.md": page, APPENDIX: appendix(sources, shown)}
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise ResultsError(
-            f"{folder / 'claims.json'} or {folder / 'benchmarks.json'} has malformed "
-            f"figures: {error!r}"
+            f"claims.json or a benchmarks*.json in {folder} has malformed figures: {error!r}"
         ) from None
 
 
-def main() -> None:
+def main(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="a folder with claims.json and benchmarks.json")
     try:
-        files = build(parser.parse_args().results)
+        files = build(parser.parse_args(words).results)
         Path(FIGURE_FOLDER).mkdir(parents=True, exist_ok=True)
         for path, content in files.items():
             write_atomically(Path(path), content)

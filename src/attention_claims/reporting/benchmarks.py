@@ -1,47 +1,31 @@
 """Tables from the results of a benchmark run."""
 
-import math
 from collections import defaultdict
-from statistics import linear_regression
 
-from attention_claims.results.measurements import Benchmarks, Case, Table, Target
+from attention_claims.results.measurements import Benchmarks, Table, Target
 from attention_claims.results.numbers import figure
+from attention_claims.results.scaling import FITTED_SIZES, Curve, Fit, curves
 
 Row = dict[str, str]
 
 
-def sweeps(results: Benchmarks) -> dict[tuple[str, str, str | None], list[Case]]:
-    """The cases that passed, by function, swept parameter and baseline."""
-    groups = defaultdict(list)
-    for case in results.cases:
-        if case.outcome == "passed" and case.function and (sweep := case.sweep):
-            groups[case.function, sweep.parameter, sweep.baseline].append(case)
-    return {key: cases for key, cases in groups.items() if len(cases) > 1}
-
-
-def swept(cases: list[Case]) -> list[int]:
-    return [case.sweep.value for case in cases if case.sweep]
-
-
-def fits(results: Benchmarks) -> list[Row]:
+def fit_rows(results: Benchmarks) -> list[Row]:
     """For each sweep, the fitted exponents beside the predicted ones."""
-    return [
-        {
-            "function": f"{function} ({baseline})" if baseline else function,
-            "swept": f"{parameter} {swept(cases)[0]}..{swept(cases)[-1]}",
-            "queries: fit (predicted)": _exponents(cases, "queries", "queries_exponent"),
-            "time: fit (predicted)": _exponents(cases, "seconds", "time_exponent"),
-        }
-        for (function, parameter, baseline), cases in sweeps(results).items()
-    ]
+    return [_fit_row(curve) for curve in curves(results).values() if curve.time]
 
 
-def _exponents(cases: list[Case], measure: str, prediction: str) -> str:
-    if (predicted := getattr(cases[0].sweep, prediction)) is None:
-        return ""
-    x = [math.log(value) for value in swept(cases)]
-    slope = linear_regression(x, [math.log(getattr(case, measure)) for case in cases]).slope
-    return f"{slope:z.2f} ({predicted:g})"
+def _fit_row(curve: Curve) -> Row:
+    def beside(fit: Fit | None, predicted: float | None) -> str:
+        return f"{fit} ({predicted:g})" if fit and predicted is not None else ""
+
+    sweep, sizes = curve.sweep, list(curve.cases)[-FITTED_SIZES:]
+    return {
+        "function": curve.name,
+        "fitted over": f"{sweep.parameter} {sizes[0]}..{sizes[-1]}",
+        "queries": beside(curve.queries, sweep.queries_exponent),
+        "time": beside(curve.time, sweep.time_exponent),
+        "memory": beside(curve.memory, sweep.memory_exponent),
+    }
 
 
 def targets(results: Benchmarks) -> list[Target]:
@@ -78,7 +62,7 @@ def target_rows(results: Benchmarks) -> list[Row]:
 def cost_rows(results: Benchmarks) -> list[Row]:
     """What each target's case cost, and its baseline if it has one."""
     measured = [
-        (f"{case.function}{label}", run)
+        (f"{case.targets[0].work}{label}", run)
         for case in results.cases
         if case.targets and case.function
         for label, run in (("", case), (" (baseline)", case.baseline))
@@ -86,8 +70,7 @@ def cost_rows(results: Benchmarks) -> list[Row]:
     ]
     return [
         {
-            "function": name,
-            "size": ", ".join(f"{key} {value:,}" for key, value in run.size.items()),
+            "work": name,
             "queries": figure(run.queries),
             "error": figure(run.error, 2),
             "oracle, s": figure(run.oracle_seconds),

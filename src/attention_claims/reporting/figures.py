@@ -1,21 +1,19 @@
 """The report's figures. Each draws on a blank figure and returns its one-line reading."""
 
-import io
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from matplotlib.figure import Figure
-
-from attention_claims.reporting.benchmarks import sweeps, swept, tables
+from attention_claims.reporting.benchmarks import tables
+from attention_claims.reporting.pages import counted
+from attention_claims.reporting.plotting import BOUND, COLOURS, finish, log10
 from attention_claims.results.measurements import Benchmarks
-from attention_claims.results.numbers import Stored, decimal, figure
+from attention_claims.results.numbers import figure
 from attention_claims.results.records import CheckResult, Results
+from attention_claims.results.scaling import AGREEMENT, curves
 
-# From Okabe and Ito's palette, which readers with any colour vision can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-BOUND = {"color": "#444444", "linestyle": "--", "linewidth": 1.2}
+PAPER_B = "Paper B's schedules with float64 answers"
 
 
 class NoData(Exception):
@@ -43,26 +41,18 @@ class Data:
                     return observation
         raise NoData(f'{claim_id} has no observation "{name}"')
 
-
-def log10(value: Stored) -> float:
-    """Works far below what float64 can hold. An exact 0 is left out of a plot."""
-    return float(decimal(value).log10()) if decimal(value) else math.nan
+    def study(self, title: str) -> list[Any]:
+        for table in tables(self.benchmarks):
+            if table.title == title:
+                return list(table.rows)
+        raise NoData(f'the study "{title}" was not run')
 
 
 def column(rows: list[Any], key: str, scale: Callable[[Any], float] = float) -> list[float]:
     return [scale(row[key]) for row in rows]
 
 
-def finish(axes: Any, x: str, y: str, title: str = "") -> None:
-    axes.set(xlabel=x, ylabel=y, title=title)
-    axes.grid(color="#e5e5e5", linewidth=0.6)
-    axes.spines[["top", "right"]].set_visible(False)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(frameon=False, fontsize=9)
-
-
 def precision(canvas: Any, data: Data) -> str:
-    """Error against working precision"""
     losses = []
     panels = (("exact-recovery", "one head"), ("multi-head-recovery", "three heads"))
     for axes, (claim, title) in zip(canvas.subplots(1, 2), panels, strict=True):
@@ -79,26 +69,29 @@ def precision(canvas: Any, data: Data) -> str:
 
 
 def queries(canvas: Any, data: Data) -> str:
-    """Queries against d"""
     learners = {
-        function: cases
-        for (function, parameter, baseline), cases in sweeps(data.benchmarks).items()
-        if parameter == "d" and not baseline and cases[0].free_parameters
+        function: curve.cases
+        for (function, parameter, baseline), curve in curves(data.benchmarks).items()
+        if parameter == "d"
+        and not baseline
+        and all(c.free_parameters for c in curve.cases.values())
     }
     if not learners:
         raise NoData("no sweep over d passed")
-    height = math.ceil(len(learners) / 3)
-    canvas.set_size_inches(9, 2.5 * height)
+    height, ratios = math.ceil(len(learners) / 4), []
+    canvas.set_size_inches(10, 2.1 * height + 0.3)
     for k, (function, cases) in enumerate(learners.items()):
-        axes, d = canvas.add_subplot(height, 3, k + 1), swept(cases)
-        floor, measured = ("free parameters", "queries") if k == 0 else (None, None)
-        axes.loglog(d, [case.free_parameters for case in cases], label=floor, **BOUND)
-        axes.loglog(d, [case.queries for case in cases], "o", color=COLOURS[0], label=measured)
-        axes.set_xticks(d, map(str, d))
+        axes, d = canvas.add_subplot(height, 4, k + 1), list(cases)
+        floor, spent = zip(
+            *((c.free_parameters or 1, c.queries) for c in cases.values()), strict=True
+        )
+        axes.loglog(d, floor, label="free parameters", **BOUND)
+        axes.loglog(d, spent, "o", color=COLOURS[0], markersize=4, label="queries")
+        axes.set_xticks(d[::-2], map(str, d[::-2]))
         axes.minorticks_off()
-        finish(axes, "d", "queries" if k % 3 == 0 else "")
-        axes.set_title(function, fontsize=10)
-    ratios = [cases[-1].queries / (cases[-1].free_parameters or 1) for cases in learners.values()]
+        finish(axes, "d", "queries" if k % 4 == 0 else "")
+        axes.set_title(function.removeprefix("learn_"), fontsize=10)
+        ratios.append(spent[-1] / floor[-1])
     return (
         f"At the largest d, the learners spend from {figure(min(ratios))} to {figure(max(ratios))} "
         "queries for each free parameter."
@@ -106,7 +99,6 @@ def queries(canvas: Any, data: Data) -> str:
 
 
 def phase_transition(canvas: Any, data: Data) -> str:
-    """The phase transition of nuclear-norm recovery"""
     axes, rows = canvas.subplots(), data.series("rop-recovery", "success by C")
     for k, (d, r) in enumerate(dict.fromkeys((row["d"], row["r"]) for row in rows)):
         own, colour = [row for row in rows if (row["d"], row["r"]) == (d, r)], COLOURS[k % 6]
@@ -120,13 +112,12 @@ def phase_transition(canvas: Any, data: Data) -> str:
     last = max((row["C"] for row in rows if row["solved"] < row["trials"]), default=0)
     stopped = sum(row["gave_up"] for row in rows)
     return (
-        f"The highest C at which any of {rows[0]['trials']} trials failed is {last:g}. In all, "
-        f"{stopped} trials failed because the solver gave up."
+        f"The highest C at which any of {rows[0]['trials']} trials failed is {last:g}. The solver "
+        f"gave up in {counted(stopped, 'trial')}."
     )
 
 
 def clipped_logit(canvas: Any, data: Data) -> str:
-    """The slope of the clipped logit"""
     axes, rows = canvas.subplots(), data.series("clipped-logit", "slope")
     sharp = data.observed("clipped-logit", "sharp constant").value
     constant = data.observed("clipped-logit", "largest slope").bound
@@ -139,7 +130,6 @@ def clipped_logit(canvas: Any, data: Data) -> str:
 
 
 def noise(canvas: Any, data: Data) -> str:
-    """Error against noise"""
     left, right = canvas.subplots(1, 2)
     one = data.series("noisy-recovery", "error by noise")
     left.loglog(column(one, "tau"), column(one, "bound"), label="the theorem's bound", **BOUND)
@@ -148,7 +138,8 @@ def noise(canvas: Any, data: Data) -> str:
 
     many = data.series("multi-head-stability", "error by noise")
     C, taus = data.observed("multi-head-stability", "C").value, column(many, "tau", log10)
-    right.plot(taus, [tau + log10(C) for tau in taus], label="slope 1", **BOUND)
+    line = [tau + log10(C) for tau in taus]
+    right.plot(taus, line, color=COLOURS[1], linestyle=":", label="slope 1")
     right.plot(taus, column(many, "error", log10), "o", color=COLOURS[0], label="measured")
     finish(right, "log₁₀ noise τ", "log₁₀ relative error", "several heads")
     return (
@@ -159,7 +150,6 @@ def noise(canvas: Any, data: Data) -> str:
 
 
 def digits_lost(canvas: Any, data: Data) -> str:
-    """Digits lost against the number of heads"""
     axes, rows = canvas.subplots(), data.series("multi-head-recovery", "digits lost")
     heads = column(rows, "heads")
     axes.plot(heads, column(rows, "allowed"), label="allowed by the check", **BOUND)
@@ -170,75 +160,95 @@ def digits_lost(canvas: Any, data: Data) -> str:
     return f"Each head costs about {slope:.1f} digits."
 
 
+def exponents(canvas: Any, data: Data) -> str:
+    fits = [(curve, curve.time) for curve in curves(data.benchmarks).values() if curve.time]
+    if not fits:
+        raise NoData("no sweep passed")
+    canvas.set_size_inches(9, 1.2 + 0.22 * len(fits))
+    axes, places = canvas.subplots(), range(len(fits))
+    predicted = [curve.sweep.time_exponent for curve, _ in fits]
+    band = {"color": "#dddddd", "label": f"predicted, ± {AGREEMENT:g}"}
+    axes.barh(places, 2 * AGREEMENT, left=[p - AGREEMENT for p in predicted], height=0.7, **band)
+    fitted, margins = zip(*((fit.exponent, fit.margin) for _, fit in fits), strict=True)
+    axes.errorbar(
+        fitted,
+        places,
+        xerr=margins,
+        fmt="o",
+        color=COLOURS[0],
+        label="fitted, with its 95% interval",
+    )
+    axes.set_yticks(places, [f"{c.name}, over {c.sweep.parameter}" for c, _ in fits], fontsize=9)
+    axes.set(xlim=(min(predicted) - 1, max(predicted) + 1), ylim=(len(fits) - 0.4, -0.6))
+    finish(axes, "exponent of the time", "")
+    gaps = [abs(one) - abs(aim) for one, aim in zip(fitted, predicted, strict=True)]
+    flatter, steeper = sum(gap < -AGREEMENT for gap in gaps), sum(gap > AGREEMENT for gap in gaps)
+    return (
+        f"Of {counted(len(fits), 'fitted exponent')}, {len(fits) - flatter - steeper} are within "
+        f"{AGREEMENT:g} of what the code predicts. Flatter: {flatter}. Steeper: {steeper}."
+    )
+
+
 def run_time(canvas: Any, data: Data) -> str:
-    """Run time against size"""
-    found, ratios = sweeps(data.benchmarks), []
+    found = curves(data.benchmarks)
     functions = ("learn_single_head", "min_nuclear_norm", "learn_multi_head")
+    colours = iter(COLOURS[1:])
     for axes, function in zip(canvas.subplots(1, 3), functions, strict=True):
-        curves = {key[2]: cases for key, cases in found.items() if key[:2] == (function, "d")}
-        if None not in curves:
+        times = {key[2]: c.seconds for key, c in found.items() if key[:2] == (function, "d")}
+        if None not in times:
             raise NoData(f"the sweep of {function} over d did not pass")
-        times = {
-            name: dict(zip(swept(cases), (case.seconds for case in cases), strict=True))
-            for name, cases in curves.items()
-        }
-        for colour, (name, seconds) in zip(COLOURS, times.items(), strict=False):
-            axes.loglog(
-                list(seconds), list(seconds.values()), "o-", color=colour, label=name or "ours"
-            )
-            if name and (shared := max(set(seconds) & set(times[None]), default=0)):
-                ratios.append(
-                    f"{seconds[shared] / times[None][shared]:.0f} times faster than {name} at "
-                    f"d = {shared}"
-                )
-        (*_, small, large), sweep = times[None], curves[None][0].sweep
-        exponent = sweep.time_exponent if sweep else 0
-        end = times[None][large]
-        axes.loglog(
-            [small, large],
-            [end * (small / large) ** exponent, end],
-            label=f"predicted slope {exponent:g}",
-            **BOUND,
-        )
-        axes.set_ylim(top=20 * axes.get_ylim()[1])  # room for the legend
+        for name, seconds in times.items():
+            style = {"color": next(colours) if name else COLOURS[0], "label": name or "ours"}
+            axes.loglog(list(seconds), list(seconds.values()), "o-", **style)
+        sizes, exponent = list(times[None]), found[function, "d", None].sweep.time_exponent
+        ends = sizes[len(sizes) // 3], sizes[-1]
+        line = [times[None][sizes[-1]] * (size / sizes[-1]) ** exponent for size in ends]
+        axes.loglog(ends, line, label="predicted slope", **BOUND)
         axes.minorticks_off()
-        axes.set_xticks(list(times[None]), map(str, times[None]))
-        finish(axes, "d", "seconds, with the oracle", function)
-    return f"Ours is {', and '.join(ratios)}." if ratios else "No baseline was timed."
+        axes.set_xticks(sizes[::-2], map(str, sizes[::-2]))
+        finish(axes, "d", "seconds", function)
+    return "Each baseline solves the same kind of instance, to the same required accuracy."
 
 
 def float64_success(canvas: Any, data: Data) -> str:
-    """Success against the number of heads, with float64 answers"""
-    studies = {table.title: table.rows for table in tables(data.benchmarks)}
-    rows: Any = studies.get("Success in float64")
-    if not rows:
-        raise NoData("the study was not run")
-    axes, methods = canvas.subplots(), [key for key in rows[0] if key not in ("H", "trials")]
-    axes.axhline(1, label="promised in exact arithmetic", **BOUND)
+    rows, paper = data.study("Success in float64"), data.study(PAPER_B)
+    costs = data.study("Saturation beside papers B and D")[0]
+    stable = {row["(d, H)"]: row for row in paper if row["schedule"] == "learn_multi_head_stable"}
+    methods = [key for key in rows[0] if key not in ("H", "trials")]
+    canvas.set_size_inches(9, 4.4)
+    axes = canvas.subplots()
     for colour, method in zip(COLOURS, methods, strict=False):
+        label = (
+            f"our reconstruction of {method}" if method.startswith("B's") else f"{method} (ours)"
+        )
         rates = [row[method] / row["trials"] for row in rows]
-        axes.plot(column(rows, "H"), rates, "o-", color=colour, label=method)
-    finish(axes, "heads H", "success rate")
+        axes.plot(column(rows, "H"), rates, "o-", color=colour, label=label)
+    heads = [row["H"] for row in rows if f"(3, {row['H']})" in stable]
+    reported = [stable[f"(3, {H})"]["paper B's successes"] / 100 for H in heads]
+    hollow = {"markerfacecolor": "none", "markersize": 10, "color": "black"}
+    axes.plot(heads, reported, "s", label="B's stable schedule, as paper B reports it", **hollow)
+    finish(axes, "heads H, at d = 3", "success rate")
+    ours, theirs = stable["(3, 4)"]["ours, unguarded"], stable["(3, 4)"]["paper B's successes"]
+    spent, count = costs["median queries"], costs["paper B's count"]
+    canvas.supxlabel(
+        f"B's schedules here are our reconstruction. At H = 4 the stable one solves {ours} of 100, "
+        f"where paper B reports {theirs}.\nSaturation spends more queries at these sizes: "
+        f"{spent:,} against B's {count:,} at (d, H) = {costs['(d, H)']}.",
+        fontsize=10,
+    )
     last = rows[-1]
-    counts = "; ".join(f"{method}: {last[method]}" for method in methods)
-    return f"Successes of {last['trials']} at H = {last['H']}. {counts}."
+    return f"At H = {last['H']}, saturation solves {last['saturation']} of {last['trials']} models."
 
 
-FIGURES = [
-    precision,
-    queries,
-    phase_transition,
-    clipped_logit,
-    noise,
-    digits_lost,
-    run_time,
-    float64_success,
-]
-
-
-def render(draw: Callable[[Any, Data], str], data: Data) -> tuple[bytes, str]:
-    """A figure as a PNG, and its reading. The opaque background suits light and dark pages."""
-    canvas, image = Figure(figsize=(9, 3.6), layout="constrained"), io.BytesIO()
-    reading = draw(canvas, data)
-    canvas.savefig(image, format="png", dpi=110, facecolor="white", metadata={"Software": None})
-    return image.getvalue(), reading
+FIGURES: dict[str, tuple[str, Callable[[Any, Data], str]]] = {
+    "precision": ("Error against working precision", precision),
+    "queries": ("Queries against d", queries),
+    "phase-transition": ("The phase transition of nuclear-norm recovery", phase_transition),
+    "clipped-logit": ("The slope of the clipped logit", clipped_logit),
+    "noise": ("Error against noise", noise),
+    "digits-lost": ("Digits lost against the number of heads", digits_lost),
+    "exponents": ("How the learners' own time grows", exponents),
+    "run-time": ("Own time against d", run_time),
+    "float64-success": ("Success with float64 answers", float64_success),
+}
+"""By the name of its file, each figure's title and the function that draws it."""

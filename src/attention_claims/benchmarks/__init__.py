@@ -1,0 +1,1 @@
+"""The benchmarks that are installed: how each function's cost grows. See docs/benchmarks.md."""

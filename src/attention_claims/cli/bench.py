@@ -1,0 +1,147 @@
+"""`attention-claims bench`: measure how an implementation's cost grows, and gate on it."""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from attention_claims import benchmarks
+from attention_claims.cli.arguments import natural, require_writable
+from attention_claims.harness.running.loading import REFERENCE
+from attention_claims.reporting.costs import cost_lines
+from attention_claims.results.cost_gate import Comparison, compare_costs, read_cost_baseline
+from attention_claims.results.files import read_record, write_record
+from attention_claims.results.measurements import Benchmarks
+from attention_claims.results.text import plain
+
+RETRIES = 2
+"""A time or an exponent is worse only if this many more measurements agree."""
+
+PYTEST_USAGE_ERROR = 4
+
+# CPU time counts every thread, and a BLAS's idle threads spin.
+ONE_THREAD = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+PLUGINS = (
+    "pytest_benchmark.plugin",
+    "attention_claims.harness.plugin",
+    f"{benchmarks.__name__}.plugin",
+)
+
+
+class RunFailed(Exception):
+    """A case failed, or the run ended early."""
+
+
+def main(words: list[str]) -> int:
+    given = _parser().parse_args(words)
+    require_writable(given.record)
+    before = _baseline(given) if given.against else None
+    if given.seed is None:
+        given.seed = before.seed if before else 0
+    try:
+        now = _measure(given, given.only)
+        found = _confirmed(given, before, now) if before else []
+    except RunFailed as failure:
+        print(plain(str(failure)), file=sys.stderr)
+        return 1
+    if before:
+        print("\n".join(cost_lines(found)))
+    if given.record:
+        write_record(given.record, replace(now, command=_command(given)))
+    return int(any(comparison.is_worse for comparison in found))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="attention-claims bench",
+        description="Measure each function's queries, own time and memory at growing sizes.",
+    )
+    add = parser.add_argument
+    add(
+        "impl", metavar="IMPL", nargs="?", default=REFERENCE, help="mine.py, pkg.mod or pkg.mod:obj"
+    )
+    add("--record", metavar="FILE", type=Path, help="write the figures to FILE")
+    add("--against", metavar="FILE", type=Path, help="exit 1 if a cost is above that in FILE")
+    add("--only", metavar="FUNCTION", action="append", default=[], help="repeatable")
+    add("--full-size", action="store_true", help="add larger sizes, for better exponents")
+    add("--seed", "--claims-seed", metavar="N", type=natural, help="default: FILE's, or 0")
+    add("--timeout", "--claims-timeout", metavar="SECONDS", help="for one call (default: 120)")
+    return parser
+
+
+def _baseline(given: argparse.Namespace) -> Benchmarks:
+    path: Path = given.against
+    if given.record and given.record.resolve() == path.resolve():
+        raise ValueError("--record would overwrite the file of --against: name another file")
+    before = read_cost_baseline(path)
+    if given.impl == REFERENCE != before.implementation:
+        raise ValueError(
+            f"{path} is a record of {before.implementation}, but this run would time the "
+            "reference: name your implementation"
+        )
+    if given.seed not in (None, before.seed):
+        raise ValueError(f"{path} was made with seed {before.seed}, which draws other instances")
+    if missing := set(given.only) - {c.function for c in before.cases if c.outcome == "passed"}:
+        raise ValueError(f"{path} has no sweep of {', '.join(sorted(missing))}")
+    return _restricted(before, given.only) if given.only else before
+
+
+def _restricted(record: Benchmarks, functions: Collection[str]) -> Benchmarks:
+    return replace(record, cases=[case for case in record.cases if case.function in functions])
+
+
+def _confirmed(given: argparse.Namespace, before: Benchmarks, now: Benchmarks) -> list[Comparison]:
+    """The comparisons, each slower time replaced by the first new measurement that clears it."""
+    found = {(c.function, c.parameter, c.what): c for c in compare_costs(before, now)}
+    for _ in range(RETRIES):
+        if not (suspects := sorted({c.function for c in found.values() if c.may_be_noise})):
+            break
+        print(f"Slower, so measuring again: {', '.join(suspects)}", flush=True)
+        again = _measure(given, suspects, "--no-summary")
+        for new in compare_costs(_restricted(before, suspects), again):
+            key = new.function, new.parameter, new.what
+            if key in found and found[key].may_be_noise:
+                found[key] = new
+    return list(found.values())
+
+
+def _measure(given: argparse.Namespace, only: list[str], *more: str) -> Benchmarks:
+    """Run pytest in a process of its own, so that no learner can end this one with a success."""
+    folder = Path(benchmarks.__file__).parent
+    words = [str(folder), "-c", str(folder / "installed.ini"), "--rootdir", str(folder), *more]
+    words += [f"-p{plugin}" for plugin in PLUGINS]
+    words += [f"--claims-impl={given.impl}", f"--claims-seed={given.seed}"]
+    words += [f"--only={name}" for name in only] + ["--full-size"] * given.full_size
+    words += [f"--claims-timeout={given.timeout}"] * (given.timeout is not None)
+    isolated = {"PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment = os.environ | ONE_THREAD | isolated
+    environment.pop("PYTEST_XDIST_WORKER", None)  # or pytest-benchmark would time nothing
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "record.json")
+        words += [f"--record={path}", f"--benchmark-storage={scratch}"]
+        # -P keeps the user's files from standing in for our imports.
+        command = [sys.executable, "-P", "-m", "pytest", *words]
+        status = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL).returncode
+        record = read_record(path, Benchmarks) if path.exists() else None
+    if status == PYTEST_USAGE_ERROR and not record:
+        raise SystemExit(2)  # pytest has said why
+    if record and (failed := [case for case in record.cases if case.outcome == "failed"]):
+        raise RunFailed("\n".join(f"FAILED {case.id}: {case.reason}" for case in failed))
+    if status or not record or record.incomplete:
+        raise RunFailed(f"FAILED: the run ended before its last case, with status {status}")
+    return record
+
+
+def _command(given: argparse.Namespace) -> str:
+    words = ["attention-claims", "bench", *[given.impl] * (given.impl != REFERENCE)]
+    return shlex.join(
+        words + [f"--only={f}" for f in given.only] + ["--full-size"] * given.full_size
+    )

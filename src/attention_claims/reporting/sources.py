@@ -1,0 +1,74 @@
+"""The folder of results that the report is made from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
+
+from attention_claims.results.files import ResultsError, read_record
+from attention_claims.results.measurements import Benchmarks, Table, Tables
+from attention_claims.results.records import Results
+
+MAIN_RUN = "benchmarks.json"
+
+
+@dataclass(frozen=True)
+class Sources:
+    """`runs` are the benchmarks by file name, the main run first. No case is in two of them."""
+
+    claims: Results
+    runs: dict[str, Benchmarks]
+    audits: list[Table]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        claims = _complete_claims(folder / "claims.json")
+        names = dict.fromkeys([MAIN_RUN, *sorted(p.name for p in folder.glob("benchmarks*.json"))])
+        runs = _each_case_once({name: _complete_benchmarks(folder / name) for name in names})
+        audits = (read_record(path, Tables) for path in sorted(folder.glob("audit*.json")))
+        return cls(claims, runs, [table for audit in audits for table in audit.tables])
+
+    @property
+    def benchmarks(self) -> Benchmarks:
+        """Every case, as if from one run. A kept run's figures say which commit they are of."""
+        cases = []
+        for run in self.runs.values():
+            when = f" Measured at commit {run.commit}." if run.commit else ""
+            for case in run.cases:
+                tables = [replace(table, caption=table.caption + when) for table in case.tables]
+                where = f" (commit {run.commit})" if run.commit else ""
+                targets = [replace(target, work=target.work + where) for target in case.targets]
+                cases.append(replace(case, tables=tables, targets=targets))
+        return replace(next(iter(self.runs.values())), cases=cases)
+
+
+def _complete_claims(path: Path) -> Results:
+    results = read_record(path, Results)
+    if results.incomplete or results.selection or not results.claims:
+        raise ResultsError(f"{path} is incomplete: it is from a run of only some claims")
+    return results
+
+
+def _complete_benchmarks(path: Path) -> Benchmarks:
+    results = read_record(path, Benchmarks)
+    if results.incomplete or not results.cases:
+        raise ResultsError(f"{path} is incomplete: it is from a run of only some benchmarks")
+    if not results.timed:
+        raise ResultsError(f"{path} is from an untimed run (--benchmark-disable)")
+    return results
+
+
+def _each_case_once(runs: dict[str, Benchmarks]) -> dict[str, Benchmarks]:
+    """A case that was measured again leaves the run that was kept from an earlier commit."""
+    home: dict[str, str] = {}
+    for name, run in sorted(runs.items(), key=lambda item: item[1].commit is not None):
+        for case in (case for case in run.cases if case.outcome != "skipped"):
+            first = home.setdefault(case.id, name)
+            if first != name and bool(runs[first].commit) == bool(run.commit):
+                raise ResultsError(f"{first} and {name} both have the case {case.id}: keep one")
+    own = {
+        name: replace(run, cases=[case for case in run.cases if home.get(case.id) == name])
+        for name, run in runs.items()
+    }
+    return {name: run for name, run in own.items() if run.cases or name == MAIN_RUN}

@@ -1,0 +1,113 @@
+"""Comparing a run of the benchmarks with an earlier one, which may be from another machine."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Literal
+
+from attention_claims.results.drift import ADAPTIVE_FACTOR
+from attention_claims.results.files import ResultsError, read_record
+from attention_claims.results.measurements import Benchmarks, Case
+from attention_claims.results.scaling import AGREEMENT, Curve, curves, power_law
+
+TIME_FACTOR = 1.5
+"""Above what load on the other cores leaves after calibration, and below a doubling."""
+
+STEEPER_FACTOR = 1.25
+"""A steeper curve is worse only if its largest size is slower by this much."""
+
+BEYOND_NOISE = 3
+"""Load on the other cores about doubles a CPU time, even before calibration."""
+
+TIMED_SIZES = 2
+"""The time is compared at this many of the largest sizes, where it is steadiest."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One figure of one sweep. `parameter` is the one that is swept."""
+
+    function: str
+    parameter: str
+    what: Literal["queries", "time", "exponent", "sweep"]
+    finding: str
+    is_worse: bool
+    may_be_noise: bool = False
+
+
+def read_cost_baseline(path: Path) -> Benchmarks:
+    """A record that a run can be compared with."""
+    record = read_record(path, Benchmarks)
+    cases = [case for curve in _own_curves(record).values() for case in curve.cases.values()]
+    calibrated = (c.own_seconds and c.calibration and all(c.calibration.values()) for c in cases)
+    for is_unfit, cause in (
+        (not cases, "it has no sweep that passed"),
+        (not all(calibrated), "it has no calibration times, which release 0.1 did not record"),
+        (not record.timed, "it is from an untimed run"),
+        (record.incomplete, "it is from an incomplete run"),
+        (any(c.outcome == "failed" for c in record.cases if c.sweep), "a case in it failed"),
+        (not record.one_thread, "it was not measured with OPENBLAS_NUM_THREADS=1"),
+    ):
+        if is_unfit:
+            raise ResultsError(
+                f"{path} cannot serve as a gate: {cause}. Make one with "
+                "`attention-claims bench [IMPL] --record FILE`"
+            )
+    return record
+
+
+def compare_costs(before: Benchmarks, now: Benchmarks) -> list[Comparison]:
+    """Every figure of every sweep that either run has."""
+    old, new = _own_curves(before), _own_curves(now)
+    same_machine = (before.processor, before.versions) == (now.processor, now.versions)
+    found = []
+    for key in old | new:
+        if key not in old:
+            found.append(Comparison(*key, "sweep", "not in the file, so not compared", False))
+        elif key not in new:
+            found.append(Comparison(*key, "sweep", "in the file, but not measured now", True))
+        else:
+            found += _compare(old[key], new[key], same_machine)
+    return found
+
+
+def _own_curves(record: Benchmarks) -> dict[tuple[str, str], Curve]:
+    return {key[:2]: curve for key, curve in curves(record).items() if not curve.sweep.baseline}
+
+
+def _compare(old: Curve, new: Curve, same_machine: bool) -> Iterator[Comparison]:
+    key = new.function, new.sweep.parameter
+    pairs = {size: (old.cases[size], case) for size, case in new.cases.items() if size in old.cases}
+    speeds = {size: _kernel_ratios(*pair) for size, pair in pairs.items()}
+    if not pairs or not all(speeds.values()) or any(a.size != b.size for a, b in pairs.values()):
+        yield Comparison(*key, "sweep", "the file has other sizes or kernels: record again", True)
+        return
+
+    factor = ADAPTIVE_FACTOR if new.sweep.adaptive and not same_machine else 1
+    risen = [size for size, (a, b) in pairs.items() if b.queries > factor * a.queries]
+    first, second = pairs[size := max(risen or pairs)]
+    if first.queries or second.queries:
+        counts = f"{first.queries:,} -> {second.queries:,} at {key[1]} = {size}"
+        yield Comparison(*key, "queries", counts, bool(risen))
+
+    # On one machine the kernels differ by load alone. Another may have other strengths, but no mix
+    # of the kernels' work slows more there than the kernel that slows most.
+    pace: Callable[[list[float]], float] = geometric_mean if same_machine else max
+    ratios = {size: b.own_seconds / a.own_seconds for size, (a, b) in pairs.items()}
+    slowdowns = [ratio / pace(speeds[size]) for size, ratio in ratios.items()]
+    slowdown = geometric_mean(slowdowns[-TIMED_SIZES:])
+    is_worse, is_close = slowdown > TIME_FACTOR, slowdown < BEYOND_NOISE
+    yield Comparison(*key, "time", f"× {slowdown:.2f}", is_worse, is_worse and is_close)
+
+    calibrated = [ratio / geometric_mean(speeds[size]) for size, ratio in ratios.items()]
+    if growth := power_law(list(pairs), calibrated):
+        # Saving a fixed cost steepens the curve too, but leaves the largest size no slower.
+        is_worse = growth.exponent > AGREEMENT and slowdowns[-1] > STEEPER_FACTOR
+        finding = f"{growth.exponent:+z.2f}"
+        yield Comparison(*key, "exponent", finding, is_worse, is_worse and is_close)
+
+
+def _kernel_ratios(old: Case, new: Case) -> list[float]:
+    shared = old.calibration.keys() & new.calibration.keys()
+    return [new.calibration[name] / old.calibration[name] for name in shared]
