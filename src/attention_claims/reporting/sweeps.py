@@ -1,0 +1,58 @@
+"""The table that `attention-claims sweep` prints."""
+
+import textwrap
+from collections import defaultdict
+
+from rich.text import Text
+
+from attention_claims.reporting.pages import counted
+from attention_claims.reporting.terminal import lines, table, text
+from attention_claims.results.numbers import figure
+from attention_claims.results.sweeps import ClaimSweep, Point
+from attention_claims.results.verdicts import Verdict
+
+
+def sweep_lines(sweep: ClaimSweep, name: str | None, colour: bool) -> list[str]:
+    """`name` is the figure to show."""
+    header = (sweep.setting, "verdict", name or "", "promised" if name else "", "")
+    outside = defaultdict(list)
+    for point in (point for point in sweep.rows if point.outside):
+        outside[point.outside].append(shown(point.value))
+    others = [other for other in sweep.figures() if other != name]
+    notes = [
+        *(f"Outside at {', '.join(values)}: {why}" for why, values in outside.items()),
+        *[f"Other figures, for --figure: {'; '.join(others)}."] * bool(others),
+        f"Only the checks that use a setting ran. Seed {sweep.seed}, profile {sweep.profile}.",
+    ]
+    title = text(f"{sweep.claim} across {sweep.setting}, for {sweep.implementation}", "bold")
+    rows = [_row(point, name) for point in sweep.rows]
+    return lines([title, "", table(header, rows, fixed=4), "", *map(text, notes)], colour)
+
+
+def shown(value: int | float) -> str:
+    return f"{value:.12g}"
+
+
+def _remark(point: Point) -> str:
+    """Why a check did not hold or, outside the hypotheses, what became of the promise."""
+    if not point.outside:
+        return point.result.reason or ""
+    prefix = f"{point.outside}; it "
+    reasons = [check.reason or "" for check in point.result.checks]
+    if early := [reason.removeprefix(prefix) for reason in reasons if reason.startswith(prefix)]:
+        return f"{len(early)} of {counted(len(reasons), 'case')} {early[0]}"
+    missed = [name for name, observation in point.worst.items() if not observation.passed]
+    return (
+        f"misses: {'; '.join(missed)}" if missed else "keeps the promise anyway" * bool(point.worst)
+    )
+
+
+def _row(point: Point, name: str | None) -> list[Text]:
+    seen = point.worst.get(name or "")
+    observed = figure(seen.value) if seen else "none"
+    promised = f"{seen.relation} {figure(seen.bound or 0)}" if seen else ""
+    holds = point.result.verdict == Verdict.HOLDS
+    style = "red" if point.fails else "green" if holds else "yellow"
+    verdict = "outside" if point.outside else point.result.verdict
+    cells = shown(point.value), verdict, observed, promised, textwrap.shorten(_remark(point), 200)
+    return [text(cell, style) for cell in cells]

@@ -1,0 +1,99 @@
+"""`attention-claims sweep`."""
+
+import json
+
+import pytest
+
+from attention_claims.cli import main
+
+CLAIM = '''
+from attention_claims.authoring import Claim, Evidence, Origin, Setting, check
+
+CLAIM = Claim(
+    id="square",
+    statement="x² ≤ 4",
+    source="ours",
+    origin=Origin.OURS,
+    position=1,
+    settings={"x": Setting(1.0, 0, 100, "the number"), "top": Setting(3, 1, 9, "the hypothesis")},
+    outside=lambda s: "x is too large" if s.x > s.top else None,
+)
+
+@check(Evidence.PROPERTY)
+def test_bound(expect, settings):
+    """It is small."""
+    expect.equal("constant", 1, 1)
+    expect.at_most("square", settings.x**2, 4)
+
+@check(Evidence.PROPERTY)
+def test_without_a_setting(expect):
+    """A sweep must not run this."""
+    expect.equal("never", 0, 1)
+'''
+
+
+@pytest.fixture
+def sweep(cli, tmp_path):
+    (tmp_path / "test_square.py").write_text(CLAIM, encoding="utf-8")
+    return lambda *words: cli("sweep", "square", *words, "--claims-dir=.")
+
+
+def rows(output):
+    return [" ".join(line.split()) for line in output.splitlines()]
+
+
+def test_a_value_outside_is_marked_and_fails_nothing(sweep, tmp_path):
+    done = sweep("x=1, 10", "--json=out.json")
+    assert done.status == 0, done.output
+    assert {"1 holds 1 <= 4", "10 outside 100 <= 4 misses: square"} <= set(rows(done.output))
+    points = json.loads((tmp_path / "out.json").read_text())["rows"]
+    assert [(p["value"], p["outside"]) for p in points] == [(1, None), (10, "x is too large")]
+
+
+def test_a_miss_within_the_hypotheses_fails(sweep):
+    done = sweep("x=5", "--set", "top=9")
+    assert (done.status, "5 violated 25 <= 4" in " ".join(rows(done.output))) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_learners_crash_outside_is_shown_and_drawn(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from attention_claims import reference\n"
+        "def learn_noisy(oracle, **given):\n"
+        "    if oracle.tolerance > 1e-4: raise KeyError('[red]loud')\n"
+        "    return reference.learn_noisy(oracle, **given)\n"
+    )
+    words = "noise=1,1000", "--impl=mine.py", "--profile=quick", "--plot=out.svg"
+    done = cli("sweep", "noisy-recovery", *words)
+    assert done.status == 0, done.output
+    assert "ended early" in " ".join(rows(done.output))
+    assert "[red]loud" in done.output
+    assert "outside the hypotheses" in (tmp_path / "out.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_an_implementation_without_the_learner_is_refused(cli, tmp_path):
+    (tmp_path / "mine.py").write_text("def attention(X, heads): ...")
+    done = cli("sweep", "noisy-recovery", "noise=10", "--impl=mine.py")
+    assert (done.status, "needs learn_noisy" in done.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "help_given"),
+    [
+        ("noisy-recover noise=1", "did you mean noisy-recovery"),
+        ("noisy-recovery nois=1", "Valid settings: d, norm_bound"),
+        ("noisy-recovery noise", "as in noise=1"),
+        ("noisy-recovery noise=1,,2", "must be a number from"),
+        ("noisy-recovery noise=1,nan", "must be a number from"),
+        ("noisy-recovery d=2.5", "must be a whole number from"),
+        ("noisy-recovery margin=0.1,0.9", "cannot run at margin = 0.9"),
+        ("noisy-recovery d=2 --set d=3", "other than d"),
+        ("noisy-recovery d=2 --plot out.txt", "png, svg, pdf"),
+        ("noisy-recovery d=2 --json nowhere/out.json", "cannot write"),
+        pytest.param(f"noisy-recovery d={'2,' * 100}2", "the limit is 100", id="too many"),
+    ],
+)
+def test_a_mistake_is_refused_with_what_is_valid(capsys, words, help_given):
+    assert main(["sweep", *words.split()]) == 2
+    assert help_given in capsys.readouterr().err
