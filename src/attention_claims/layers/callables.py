@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +14,13 @@ UNITS = {"float64": 2.0**-53, "float32": 2.0**-24, "float16": 2.0**-11, "bfloat1
 """The largest relative error of one rounding, in each type."""
 
 _WRONG_FORM = r"ndarray|same dtype|scalar type|dtype.*(double|Double|float64)"
+
+Arguments = Callable[[Any], tuple[Any, ...]]
+"""From the tokens, as an array or a tensor, to all that the function is called with."""
+
+
+class FunctionRaised(ValueError):
+    """The user's function raised an exception, which is this one's cause."""
 
 
 def _torch() -> Any:
@@ -57,10 +64,10 @@ class BlackBox:
         queries: The sequences that it has been given.
     """
 
-    def __init__(self, fn: Any, dtype: object = None) -> None:
+    def __init__(self, fn: Any, dtype: object = None, name: str = "fn") -> None:
         if not callable(fn):
-            raise TypeError(f"fn must be a function or a torch module, not {type(fn).__name__}")
-        self._fn, self.queries = fn, 0
+            raise TypeError(f"{name} must be a function or a torch module, not {type(fn).__name__}")
+        self._fn, self.name, self.queries = fn, name, 0
         self._like = next(fn.parameters(), None) if is_module(fn) else None
         self.dtype = type_name(dtype or "float64")
         # How it may want its input: as a tensor or not, and of which type. The first call decides.
@@ -69,9 +76,9 @@ class BlackBox:
         if not (is_module(fn) or str(dtype).startswith("torch.")):
             self._forms.insert(0, (False, self.dtype))
 
-    def __call__(self, X: Array) -> Array:
+    def __call__(self, X: Array, arguments: Arguments | None = None) -> Array:
         self.queries += len(X)
-        output = self._first_that_works(X)
+        output = self._first_that_works(X, arguments)
         if isinstance(output, tuple):  # (output, weights), as attention modules return
             output = output[0] if output else None
         returned = str(getattr(output, "dtype", "")).removeprefix("torch.")
@@ -82,20 +89,25 @@ class BlackBox:
             array = np.array(None)
         if array.dtype.kind not in "fiu":
             raise ValueError(
-                "fn must return an array of real numbers, or a tuple that starts with one, not "
-                f"{output!r:.60}"
+                f"{self.name} must return an array of real numbers, or a tuple that starts with "
+                f"one, not {output!r:.60}"
             )
         return array.astype(np.float64, copy=False)
 
-    def _first_that_works(self, X: Array) -> Any:
+    def _first_that_works(self, X: Array, arguments: Arguments | None) -> Any:
         errors = []
         for is_torch, name in self._forms:
             try:
                 with np.errstate(all="ignore"):
                     if is_torch:
-                        output = self._with_tensors(X, name)
+                        output = self._with_tensors(X, name, arguments)
                     else:
-                        output = self._fn(X.astype("float32" if name == "bfloat16" else name))
+                        tokens = X.astype("float32" if name == "bfloat16" else name)
+                        output = self._fn(*arguments(tokens) if arguments else [tokens])
+            except SystemExit as stop:  # which would end our own program, perhaps with status 0
+                raise ValueError(
+                    f"{self.name} called sys.exit({stop.code!r}) on an input of shape {X.shape}"
+                ) from stop
             except Exception as error:
                 errors.append(error)
             else:
@@ -106,15 +118,17 @@ class BlackBox:
                 return output
         # Most of these only say that our guess at the form was wrong.
         own = next((e for e in errors if not re.search(_WRONG_FORM, str(e))), errors[0])
-        raise ValueError(
-            f"fn raised {type(own).__name__} on an input of shape {X.shape}: {own}"
+        raise FunctionRaised(
+            f"{self.name} raised {type(own).__name__} on an input of shape {X.shape}: {own}"
         ) from own
 
-    def _with_tensors(self, X: Array, dtype: str) -> Any:
+    def _with_tensors(self, X: Array, dtype: str, arguments: Arguments | None) -> Any:
         torch, device = _torch(), getattr(self._like, "device", None)
         tokens = torch.tensor(X, dtype=getattr(torch, dtype), device=device)
         with torch.no_grad(), torch.random.fork_rng(devices=[]), _buffers_kept(self._fn):
             torch.default_generator.manual_seed(self.queries)  # so that dropout shows
+            if arguments:
+                return self._fn(*arguments(tokens))
             if not isinstance(self._fn, torch.nn.MultiheadAttention):
                 return self._fn(tokens)
             if self._fn.batch_first:

@@ -22,7 +22,7 @@ class ForwardPass:
     def __call__(self, X: Array, rows: Array | None = None) -> Array:
         """The outputs of all tokens, or of those at the positions `rows`."""
         Q, K, V = self.queries(X), self.share(self.keys(X)), self.share(self.values(X))
-        blocks = self.blocks(np.arange(X.shape[1]) if rows is None else rows, K)
+        blocks = self.blocks(np.arange(K.shape[2]) if rows is None else rows, K)
         heads = np.concatenate([self.attend(Q, K, V, i) for i in blocks], axis=2)
         return self.project(self.merge(heads), self.layer.o, self.layer.o_bias)
 

@@ -1,20 +1,18 @@
 """Saying whether an attention function is right, and what it computes if it is not."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from attention_claims.contract.numbers import whole_number
-from attention_claims.layers.callables import BlackBox
-from attention_claims.layers.inspector import symptoms
-from attention_claims.layers.inspector.by_recovery import Budget, differing_heads
-from attention_claims.layers.inspector.comparison import Inspected, coverage, run_comparisons
-from attention_claims.layers.inspector.describe import describe
-from attention_claims.layers.inspector.explain import explain
-from attention_claims.layers.inspector.findings import Finding, Inspection
-from attention_claims.layers.inspector.variant import variant_of
+from attention_claims.layers.callables import BlackBox, is_module
+from attention_claims.layers.inspector.by_recovery import RECOVERING, Budget
+from attention_claims.layers.inspector.findings import Inspection
+from attention_claims.layers.inspector.inspected import SHORTEST_LIMIT, Inspected
+from attention_claims.layers.inspector.probes import MAX_LENGTH
+from attention_claims.layers.inspector.progress import Progress
+from attention_claims.layers.inspector.verdict import Inspector
 from attention_claims.layers.layer import MAX_WIDTH, AttentionLayer
 
 DEFAULT_BUDGET = 200_000
@@ -23,67 +21,72 @@ DEFAULT_BUDGET = 200_000
 def inspect_attention(
     fn: Callable[..., Any],
     d: int,
-    expected: AttentionLayer | None = None,
+    expected: Callable[..., Any] | None = None,
     *,
+    padded: Callable[..., Any] | None = None,
+    chunked: Callable[..., Any] | None = None,
+    max_length: int | None = None,
     dtype: object = None,
     max_queries: int = DEFAULT_BUDGET,
     progress: Callable[[int], object] | None = None,
     rng: np.random.Generator | int | None = 0,
 ) -> Inspection:
-    """Compare `fn` with the expected layer, and name the cause of a difference.
+    """Compare `fn` with what is expected, and name the cause of a difference.
 
     Args:
         fn: Maps (B, N, d) to (B, N, d). A NumPy function, a torch function or a torch module.
-        expected: Without it, the result describes `fn` and is "undecided".
+        expected: An `AttentionLayer`, or anything that `fn` may be. Without it, the result
+            describes `fn`, and is "undecided" unless `padded` or `chunked` differs.
+        padded: The same layer as `padded(X, keep)`, where `keep` is (B, N) and true at real tokens.
+        chunked: Starts an empty cache, feeds it a list of (B, n, d) chunks in order, and returns
+            all the outputs as one (B, N, d) array.
+        max_length: The longest input, from 8 to 32,768 tokens. The default is 1,000.
         dtype: The type that `fn` works in, if its weights and its outputs do not show that.
         max_queries: The budget for recovering the heads, which is the last resort.
-        progress: Called during that recovery with the number of queries so far.
+        progress: Called often, with the number of queries so far. A recovery counts its own.
 
     Raises:
-        ValueError: `fn` raised, or returned another shape, or `d` does not fit `expected`.
+        ValueError: A function raised, exited or returned another shape, or `d` does not fit.
     """
     d, rng = whole_number(d, "d", 1, MAX_WIDTH), np.random.default_rng(rng)
-    budget = Budget(whole_number(max_queries, "max_queries", 0, 2**62), progress)
-    if expected is None:
-        return describe(Inspected(BlackBox(fn, dtype), d, rng), budget, rng)
-    if d != _checked(expected).d:
+    max_queries = whole_number(max_queries, "max_queries", 0, 2**62)
+    if max_length is not None:
+        max_length = whole_number(max_length, "max_length", SHORTEST_LIMIT, MAX_LENGTH)
+    for name, given in {"expected": expected, "padded": padded, "chunked": chunked}.items():
+        if given is not None and not callable(given):
+            raise TypeError(f"{name} must be a function or a module, not {type(given).__name__}")
+    if isinstance(expected, AttentionLayer) and d != expected.d:
         raise ValueError(f"d is {d}, but the expected layer has width {expected.d}")
-    inspected, variant = Inspected(BlackBox(fn, dtype), d, rng), variant_of(expected)
+    box = BlackBox(fn, dtype)
 
-    comparisons = run_comparisons(inspected, variant, rng)
-    covered = coverage(comparisons, variant)
-    if unsteady := symptoms.nondeterminism(inspected, comparisons):
-        return Inspection("differs", [unsteady], covered)
-    if all(comparison.passed for comparison in comparisons):
-        return Inspection("matches", [], covered)
+    def report(what: str, done: int, total: int) -> None:
+        if progress:
+            progress(done if what == RECOVERING else box.queries)
 
-    overflow, finite = symptoms.split_off_overflow(comparisons)
-    findings: list[Finding] = []
-    if not all(comparison.passed for comparison in finite):
-        findings = explain(inspected, variant, finite, 1, rng)
-        if not findings and (coarse := symptoms.narrower_type(variant, finite, bool(overflow))):
-            unsure = [replace(finding, certain=False) for finding in overflow]
-            return Inspection("undecided", [coarse, *unsure], covered)
-        findings = findings or symptoms.only_some_lengths(finite)
-        findings = findings or explain(inspected, variant, finite, 2, rng)
-        findings = findings or differing_heads(inspected, variant, finite, budget, rng)
-    return Inspection("differs", findings + overflow, covered)
+    steps = progress if isinstance(progress, Progress) else Progress(report)
+    inspector = Inspector(Inspected(box, d, rng), max_length, Budget(max_queries, steps, rng))
+    return inspector.run(expected, padded, chunked)
 
 
 def assert_attention_matches(
-    fn: Callable[..., Any], expected: AttentionLayer, **options: Any
+    fn: Callable[..., Any], expected: Callable[..., Any], *, d: int | None = None, **options: Any
 ) -> None:
-    """Raise `AssertionError`, with the findings, unless `inspect_attention` says "matches"."""
+    """Raise `AssertionError`, with the findings, unless `inspect_attention` says "matches".
+
+    The width `d` is needed only if neither side shows it.
+    """
     __tracebackhide__ = True
-    result = inspect_attention(fn, _checked(expected).d, expected, **options)
+    if not callable(expected):
+        raise TypeError(f"expected must be a function or a module, not {type(expected).__name__}")
+    if (d := d or width_of(expected) or width_of(fn)) is None:
+        raise TypeError("give the width of the tokens as d, since expected is no AttentionLayer")
+    result = inspect_attention(fn, d, expected, **options)
     if result.verdict != "matches":
         raise AssertionError(str(result))
 
 
-def _checked(expected: object) -> AttentionLayer:
-    if not isinstance(expected, AttentionLayer):
-        raise TypeError(
-            f"expected must be an AttentionLayer, not {type(expected).__name__}: see "
-            "AttentionLayer.from_torch and AttentionLayer.from_checkpoint"
-        )
-    return expected
+def width_of(layer: Any) -> int | None:
+    """The width of the tokens, if this is a layer that states it."""
+    if isinstance(layer, AttentionLayer):
+        return layer.d
+    return getattr(layer, "embed_dim", None) if is_module(layer) else None

@@ -1,144 +1,162 @@
-"""Step 1: compare, on inputs that are chosen to expose faults."""
+"""One input: the function's output beside the expected one, and whether rounding can part them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from attention_claims.contract import Array
-from attention_claims.layers.callables import UNITS, BlackBox, rounded
-from attention_claims.layers.inspector.tolerance import excess, prediction
-from attention_claims.layers.inspector.variant import Variant
+from attention_claims.layers.inspector.expected import ORDINARY, Expected, norms
 
-LENGTHS = (1, 2, 3, 7, 16, 17, 32, 63, 64, 65, 128, 129)
-"""One token tests the value path alone, two the scores, and the rest the edges of tiles."""
+SHARP = 3
+"""Up to this size of the scores, rounding moves the weights smoothly and overturns nothing."""
 
-ORDINARY = 1.5
-SIZES = (0.05, 6, 30, 1e3, 1e5, 1e7, 1e11)
-"""Other typical sizes of the scores. The largest overcomes a mask filled with −1e9."""
+WIDEST = 0.25
+"""A token whose tolerance is above this share of its output is no evidence, either way."""
 
-LARGEST_IN_FLOAT16 = 300
-"""Beyond this a correct layer may overflow, since float16 ends at 65,504."""
+MOST_RUNS = 32
+"""A token fails only if it is off by more than in each of so many runs with enlarged errors."""
 
-LONGEST_WINDOW = 1024
+TYPICAL, QUORUM = 0.5, 48
+"""Among 48 tokens chance evens out, so their median may use only half of its tolerance."""
 
-
-class Inspected:
-    """The function under inspection, and the number type that its outputs show."""
-
-    def __init__(self, box: BlackBox, d: int, rng: np.random.Generator) -> None:
-        self.box, self.d = box, d
-        Y = self(rounded(rng.standard_normal((4, 5, d)), "bfloat16"))
-        values = np.unique(abs(Y[np.isfinite(Y)]))
-        # A wrapper may have widened the type, but the digits that it lacked stay 0.
-        with np.errstate(over="ignore"):
-            narrow = [t for t in UNITS if len(values) > 8 and (rounded(values, t) == values).all()]
-        is_half = box.dtype.endswith("16")
-        self.dtype = box.dtype if is_half else max([box.dtype, *narrow], key=UNITS.__getitem__)
-
-    def __call__(self, X: Array) -> Array:
-        Y = self.box(X)
-        if Y.shape != X.shape:
-            raise ValueError(
-                f"fn returned shape {Y.shape} for an input of shape {X.shape}; it must map "
-                "(B, N, d) to (B, N, d)"
-            )
-        return Y.copy()  # it may reuse its buffer
+GROSS = 4
+"""So many times the tolerance, which a small fault does not reach by chance."""
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """One input, with scores of about `size`, and the function's output beside the expected one."""
+    """X has scores of about `size`. Only the tokens at `rows` are compared."""
 
+    expected: Expected
     X: Array
     size: float
-    dtype: str
-    observed: Array
-    predicted: Array
-    allowed: Array
+    output: Array
+    rows: Array
+    rng: np.random.Generator
 
     @property
     def length(self) -> int:
         return int(self.X.shape[1])
 
-    @property
-    def passed(self) -> bool:
-        return bool(excess(self.observed, self.predicted, self.allowed).max() <= 1)
+    @cached_property
+    def predicted(self) -> Array:
+        return self.expected(self.X, self.rows)
 
-    def fits(self, variant: Variant, dtype: str | None = None) -> bool:
-        predicted = prediction(variant, self.X, dtype or self.dtype, self.X.shape[-1])
-        return bool(excess(self.observed, *predicted).max() <= 1)
+    @property
+    def observed(self) -> Array:
+        return self.output[:, self.rows]
+
+    @cached_property
+    def errors(self) -> Array:
+        """0 where nothing is predicted, and infinite where only the function is not finite."""
+        with np.errstate(all="ignore"):
+            errors = np.nan_to_num(norms(self.observed - self.predicted), nan=np.inf, posinf=np.inf)
+        return np.where(np.isfinite(self.predicted).all(axis=-1), errors, 0)
+
+    @cached_property
+    def signal(self) -> Array:
+        return norms(self.predicted - self.expected.offset)
+
+    @cached_property
+    def tolerance(self) -> Array:
+        """For each token. A run can only raise it, so more are made only for tokens that fail."""
+        tolerance, again = np.zeros(self.errors.shape), np.ones(len(self.rows), dtype=bool)
+        for run in range(1, MOST_RUNS + 1):
+            with np.errstate(all="ignore"):
+                loss = self.expected.loss(
+                    self.X, self.rows[again], self.predicted[:, again], self.rng
+                )
+            tolerance[:, again] = np.maximum(tolerance[:, again], np.nan_to_num(loss, nan=np.inf))
+            excess = self._excess(tolerance)
+            if run == 1 and (excess.size < 500 or _typical(excess) > TYPICAL):
+                continue
+            again = (excess > 1).any(axis=0)
+            if not again.any() or (run >= 4 and self._is_beyond_chance(excess)):
+                break
+        return tolerance
+
+    @cached_property
+    def excess(self) -> Array:
+        """Each token's error over its tolerance, or NaN if the token is no evidence."""
+        return self._excess(self.tolerance)
+
+    @cached_property
+    def passed(self) -> bool:
+        return not ((self.excess > 1).any() or _typical(self.excess) > TYPICAL)
+
+    @property
+    def is_gross(self) -> bool:
+        return bool((self.excess > GROSS).any())
+
+    @property
+    def is_evidence(self) -> bool:
+        """Whether a wrong output would have failed, at half of the tokens or more."""
+        return bool(2 * (~np.isnan(self.excess)).sum() >= np.isfinite(self.signal).sum() > 0)
+
+    @property
+    def first_wrong(self) -> tuple[int, int]:
+        """The batch row and the index in `rows` of the earliest token that fails, or the worst."""
+        excess = np.nan_to_num(self.excess.T, nan=0)
+        index, row = np.argwhere((excess > 1) | (excess == excess.max()))[0]
+        return int(row), int(index)
+
+    def against(self, expected: Expected, most_rows: int | None = None) -> "Comparison":
+        return replace(self.on_few_rows(most_rows) if most_rows else self, expected=expected)
+
+    def on_few_rows(self, count: int) -> "Comparison":
+        """Evenly spread ones and the worst ones, which saves most of a long input's cost."""
+        if len(self.rows) <= count:
+            return self
+        spread = np.linspace(0, len(self.rows) - 1, count // 2).astype(int)
+        worst = np.argsort(np.nan_to_num(self.excess, nan=0).max(axis=0))[-count // 2 :]
+        return replace(self, rows=self.rows[np.union1d(spread, worst)])
 
     def difference(self) -> str:
-        """The worst token, in words."""
-        worst = np.unravel_index(
-            excess(self.observed, self.predicted, self.allowed).argmax(), self.allowed.shape
-        )
-        where = f"At length {self.length}, with scores of about {self.size:g}, token {worst[1]}"
-        if not np.isfinite(self.observed[worst]).all():
-            return f"{where} is not finite."
-        gap, size = (
-            np.linalg.norm(y)
-            for y in (self.observed[worst] - self.predicted[worst], self.predicted[worst])
-        )
-        room = self.allowed[worst]
-        return f"{where} is off by {gap:.2g} in a norm of {size:.2g}; rounding explains {room:.1g}."
-
-
-def run_comparisons(
-    inspected: Inspected, variant: Variant, rng: np.random.Generator, largest: float = np.inf
-) -> list[Comparison]:
-    """Every comparison with scores up to `largest`, the cheapest first."""
-    window = variant.window if variant.window and variant.window <= LONGEST_WINDOW else 0
-    sizes = SIZES if inspected.dtype != "float16" else {min(s, LARGEST_IN_FLOAT16) for s in SIZES}
-    plan = {(length, ORDINARY) for length in (*LENGTHS, window + 2)}
-    plan |= {(length, size) for length in (1, 6, 33) for size in sizes if length > 1 or size < 1e4}
-    plan.add((window + 2, 30))  # there a few tokens have all of the weight, so one too many shows
-    usual, comparisons = _usual_score(variant), []
-    for length, size in sorted(comparison for comparison in plan if comparison[1] <= largest):
-        batch = 3 if length < 3 else 2  # never the length, or exchanged axes would go unseen
-        X = rounded(
-            rng.standard_normal((batch, length, inspected.d)) * np.sqrt(size / usual),
-            inspected.dtype,
-        )
-        comparisons.append(
-            Comparison(
-                X,
-                size,
-                inspected.dtype,
-                inspected(X),
-                *prediction(variant, X, inspected.dtype, inspected.d),
+        """The first wrong token, in words."""
+        token = row, index = self.first_wrong
+        where = f"At length {self.length}, with {self.expected.sized(self.size)}, "
+        which = f"token {self.rows[index]}" + f" of batch row {row}" * (len(self.X) > 1)
+        if not np.isfinite(self.observed[token]).all():
+            return f"{where}{which} is not finite."
+        if not self.excess[token] > 1:
+            share, explained = (
+                np.nanmedian(part / self.signal) for part in (self.errors, self.tolerance * TYPICAL)
             )
+            return f"{where}the typical token is off by {share:.2g}; rounding explains {explained:.2g}."
+        return (
+            f"{where}{which} is off by {self.errors[token]:.2g} in a norm of "
+            f"{norms(self.predicted[token]):.2g}; rounding explains {self.tolerance[token]:.1g}."
         )
-    return comparisons
+
+    def _excess(self, tolerance: Array) -> Array:
+        with np.errstate(all="ignore"):
+            excess = np.where(tolerance < WIDEST * self.signal, self.errors / tolerance, np.nan)
+        # A wide tolerance still does not reach a token that is not finite, or is many times too big.
+        beyond = np.isinf(self.errors) | (self.errors > GROSS * (tolerance + self.signal))
+        return np.where(beyond, np.inf, excess)
+
+    def _is_beyond_chance(self, excess: Array) -> bool:
+        many = (excess > 1).sum() >= max(4, excess.size / 3)
+        return bool(many or (self.size <= SHARP and (excess > 2 * GROSS).any()))
 
 
-def _usual_score(variant: Variant) -> float:
-    """The root mean square of the scores of Gaussian tokens, without the biases."""
-    Q = variant.q.reshape(variant.num_heads, -1, variant.q.shape[1])
-    K = variant.k.reshape(variant.num_kv_heads, -1, variant.k.shape[1])[variant.groups]
-    return float(variant.scale * np.sqrt(((Q @ Q.mT) * (K @ K.mT)).sum() / len(Q))) or 1.0
+def _typical(excess: Array) -> float:
+    judged = excess[~np.isnan(excess)]
+    return float(np.median(judged)) if len(judged) >= QUORUM else 0.0
 
 
-def first_failure(comparisons: list[Comparison]) -> Comparison:
-    """The shortest input that shows a difference, with the most ordinary scores."""
-    return min(
-        (t for t in comparisons if not t.passed),
-        key=lambda t: (t.length, abs(np.log(t.size / ORDINARY))),
-    )
+def compare(
+    expected: Expected, X: Array, size: float, output: Array, rng: np.random.Generator
+) -> Comparison:
+    return Comparison(expected, X, size, output, np.arange(X.shape[1]), rng)
 
 
-def coverage(comparisons: list[Comparison], variant: Variant) -> str:
-    lengths, sizes = sorted({t.length for t in comparisons}), [t.size for t in comparisons]
-    ordinary = [t for t in comparisons if t.size == ORDINARY]
-    shares = [t.allowed / (np.linalg.norm(t.predicted, axis=-1) + 1e-300) for t in ordinary]
-    unreached = variant.window and variant.window > LONGEST_WINDOW
-    return (
-        f"Compared {len(comparisons)} inputs in {comparisons[0].dtype}: lengths "
-        f"{', '.join(map(str, lengths))}; "
-        f"scores from about {min(sizes):g} to {max(sizes):g}. At ordinary scores the tolerance was "
-        f"about {np.median(np.concatenate([s.ravel() for s in shares])):.0e} of each "
-        "token's output; "
-        "it grows with the scores."
-        + f" The window of {variant.window} was not reached."
-        * bool(unreached)
-    )
+def failures(comparisons: list[Comparison]) -> list[Comparison]:
+    """Those with ordinary scores first, and among them the shortest."""
+
+    def order(one: Comparison) -> tuple[float, int, int]:
+        unusual = 0 if ORDINARY <= one.size <= SHARP else abs(np.log(one.size / ORDINARY))
+        return unusual, one.length, len(one.X)
+
+    return sorted((one for one in comparisons if not one.passed), key=order)

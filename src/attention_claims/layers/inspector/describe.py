@@ -6,41 +6,47 @@ import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.contract.errors import Refusal
-from attention_claims.layers.callables import UNITS, rounded
+from attention_claims.layers.callables import UNITS, FunctionRaised, rounded
 from attention_claims.layers.inspector.by_recovery import SAME, Budget, provenance
-from attention_claims.layers.inspector.comparison import Inspected
-from attention_claims.layers.inspector.findings import Finding, Inspection
-from attention_claims.layers.inspector.symptoms import NONDETERMINISTIC, OVERFLOW
+from attention_claims.layers.inspector.findings import Finding
+from attention_claims.layers.inspector.inspected import FIRST_SHAPE, Inspected, find_limit, is_half
+from attention_claims.layers.inspector.state import NONDETERMINISTIC
+from attention_claims.layers.inspector.symptoms import OVERFLOW
 
 LENGTH = 65
 
 ROUNDINGS = 16
-"""A smaller change of the outputs, in roundings of the largest one, counts as none."""
+"""A smaller change of the outputs, in roundings of the largest one, counts as none.
+
+The wider types get 100 times as many, since they also round each partial sum.
+"""
 
 
-def describe(inspected: Inspected, budget: Budget, rng: np.random.Generator) -> Inspection:
-    X = rounded(rng.standard_normal((2, LENGTH, inspected.d)), inspected.dtype)
+def describe(inspected: Inspected, max_length: int, budget: Budget) -> tuple[list[Finding], str]:
+    """The findings, and what they cover."""
+    shape, limit = (2, min(LENGTH, max_length), inspected.d), None
+    X = rounded(budget.rng.standard_normal(shape), inspected.dtype)
+    try:
+        inspected(X)
+    except FunctionRaised as error:
+        limit = find_limit(inspected, X, FIRST_SHAPE[1], error)
+        X = X[:, : limit.length]
     findings = list(_behaviour(inspected, X))
     if not {"nondeterministic", "batch", "overflow"} & {finding.code for finding in findings}:
-        findings.append(_heads(inspected, X, budget, rng))
-    coverage = (
-        f"There is no expected layer. Observed {LENGTH} Gaussian tokens in {inspected.dtype}."
-    )
-    return Inspection("undecided", findings, coverage)
+        findings.append(_heads(inspected, X, budget))
+    seen = f"Observed {X.shape[1]} Gaussian tokens in {inspected.dtype}."
+    return findings, f"There is no expected layer. {seen} {limit or ''}".strip()
 
 
 def _behaviour(inspected: Inspected, X: Array) -> Iterator[Finding]:
-    Y = inspected(X)
+    Y, length = inspected(X), X.shape[1]
     if not np.isfinite(Y).all():
         yield Finding(
             "overflow", "The output is not finite.", "The tokens were standard Gaussian.", X
         )
         return
     noise = (
-        ROUNDINGS
-        * UNITS[inspected.dtype]
-        * abs(Y).max()
-        * (1 if inspected.dtype.endswith("16") else 100)
+        ROUNDINGS * UNITS[inspected.dtype] * abs(Y).max() * (1 if is_half(inspected.dtype) else 100)
     )
 
     def moved(other: Array) -> Array:
@@ -58,12 +64,12 @@ def _behaviour(inspected: Inspected, X: Array) -> Iterator[Finding]:
 
     # Tokens that cannot see a change keep their output exactly, so a large change does no harm.
     later, earlier = X.copy(), X.copy()
-    later[:, LENGTH // 2 :] *= -8
+    later[:, length // 2 :] *= -8
     earlier[:, 0] *= -8
-    causal = not moved(later)[: LENGTH // 2].any()
+    causal = not moved(later)[: length // 2].any()
     sight = "It is causal: no token sees a later one." if causal else "Tokens see later ones."
     yield Finding("description", sight, "The second half of the tokens was changed.", later)
-    if (reach := int(np.flatnonzero(moved(earlier)).max(initial=0)) + 1) < LENGTH - 8:
+    if (reach := int(np.flatnonzero(moved(earlier)).max(initial=0)) + 1) < length - 8:
         yield Finding(
             "description",
             f"It has a window of about {reach}.",
@@ -86,9 +92,9 @@ def _behaviour(inspected: Inspected, X: Array) -> Iterator[Finding]:
         yield Finding("overflow", OVERFLOW, "It is finite for standard Gaussian tokens.", loud)
 
 
-def _heads(inspected: Inspected, X: Array, budget: Budget, rng: np.random.Generator) -> Finding:
+def _heads(inspected: Inspected, X: Array, budget: Budget) -> Finding:
     try:
-        found = budget.recover(inspected, inspected.d**2, None, rng)
+        found = budget.recover(inspected, inspected.d**2, None)
     except Refusal as refusal:
         return Finding(
             "description",

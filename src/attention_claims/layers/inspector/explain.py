@@ -1,70 +1,143 @@
 """Step 2: explain a difference by known mistakes, singly or in pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from attention_claims.layers.inspector.comparison import (
-    Comparison,
-    Inspected,
-    first_failure,
-    run_comparisons,
-)
+from attention_claims.layers.inspector.comparison import SHARP, Comparison, failures
+from attention_claims.layers.inspector.expected import ORDINARY, ExpectedLayer
 from attention_claims.layers.inspector.findings import Finding
 from attention_claims.layers.inspector.fitting import Candidate, Excerpt, fit
-from attention_claims.layers.inspector.mistakes import Mistake, known_mistakes
-from attention_claims.layers.inspector.variant import Variant
+from attention_claims.layers.inspector.position_mistakes import position_mistakes
+from attention_claims.layers.inspector.probes import DEFAULT_LENGTH, LONGEST_WINDOW, SHORT
+from attention_claims.layers.inspector.progress import Progress
+from attention_claims.layers.inspector.score_mistakes import score_mistakes
+from attention_claims.layers.inspector.weight_mistakes import weight_mistakes
+
+REFITS = 6
+LIKELIEST = 6
+"""In a pair, the first fit tries only so many of a mistake's guesses."""
+
+REPEATABLE = ("transposed", "bias", "mask", "rope")
+"""Two mistakes of one kind make sense only where they touch different things."""
 
 
-def explain(
-    inspected: Inspected,
-    layer: Variant,
-    comparisons: list[Comparison],
-    count: int,
-    rng: np.random.Generator,
-) -> list[Finding]:
-    """The sets of `count` mistakes that reproduce these comparisons, and fresh ones too."""
+class Explainer:
+    """A cause is named only if it reproduces these comparisons, and fresh ones too."""
 
-    def cost(comparison: Comparison) -> tuple[object, ...]:
-        """A comparison that fails rules out the most, but one token is cheaper still."""
-        length = comparison.length
-        return (
-            length > 1,
-            comparison.passed,
-            length < 3,
-            length > 7,
-            abs(np.log(comparison.size)),
-            length,
+    def __init__(
+        self,
+        expected: ExpectedLayer,
+        comparisons: list[Comparison],
+        draw_fresh: Callable[[], list[Comparison]],
+        progress: Progress,
+    ) -> None:
+        self._expected, self._draw_fresh, self._progress = expected, draw_fresh, progress
+        failing = failures(comparisons)
+        self._failure = failing[0]
+        # A few tokens say little about a value, and many cost much.
+        telling = next((c for c in failing if 7 <= c.length <= 33 and len(c.X) > 1), failing[0])
+        if not ORDINARY <= telling.size <= SHARP:
+            telling = next(
+                (c for c in failing if c.length >= 6 and c.size == failing[0].size), telling
+            )
+        longest = max(telling.length, DEFAULT_LENGTH, LONGEST_WINDOW + 64)
+        self._comparisons = sorted(
+            (one for one in comparisons if one.length <= longest),
+            key=lambda one: (one is not telling, one.length > SHORT[-1], one.passed, one.length),
         )
+        self._telling = Excerpt(telling, expected.variant)
+        self._lone, self._short = (
+            Excerpt(
+                min(comparisons, key=lambda c: (abs(c.length - n), abs(c.size - ORDINARY))),
+                expected.variant,
+            )
+            for n in (1, 7)
+        )
+        layer = expected.variant.layer
+        self._table = [*weight_mistakes(layer), *score_mistakes(layer), *position_mistakes(layer)]
 
-    excerpts = [Excerpt(comparison) for comparison in sorted(comparisons, key=cost)]
-    with np.errstate(all="ignore"):
-        fits = [
-            c for some in _sets(known_mistakes(layer), count) if (c := fit(layer, some, excerpts))
+    def by_one_mistake(self) -> list[Finding]:
+        return self._search([Candidate.of(m) for m in self._table if not m.is_vector], "mistakes")
+
+    def by_other_values(self) -> list[Finding]:
+        """A whole vector, such as the slopes, can mimic a simpler mistake, so this comes later."""
+        return self._search([Candidate.of(m) for m in self._table if m.is_vector], "fits")
+
+    def by_two_mistakes(self) -> list[Finding]:
+        """Where one of them leaves a lone token alone, the other must account for that token."""
+        if self._telling.comparison.length > 33:
+            return []
+        table = [mistake for mistake in self._table if not mistake.is_vector]
+        misfits = {mistake: self._lone.misfit(Candidate.of(mistake)) for mistake in table}
+        idle = {m for m in table if np.allclose(misfits[m], self._lone.unexplained, atol=0.1)}
+        enough = {mistake for mistake in table if self._lone.admits(Candidate.of(mistake))}
+        pairs = [
+            Candidate.of(a, b)
+            for a, b in combinations(table, 2)
+            if (a.code != b.code or a.code in REPEATABLE)
+            and (a not in idle or b in enough)
+            and (b not in idle or a in enough)
         ]
-        fresh = (
-            run_comparisons(inspected, layer, rng, max(t.size for t in comparisons)) if fits else []
-        )
-        confirmed = [c for c in fits if all(comparison.fits(c.variant) for comparison in fresh)]
-    return list(_findings(confirmed, first_failure(comparisons), len(fresh))) if confirmed else []
+        return self._search(pairs, "pairs of mistakes")
 
+    @cached_property
+    def _fresh(self) -> list[Comparison]:
+        return self._draw_fresh()
 
-def _sets(table: list[Mistake], count: int) -> Iterator[tuple[Mistake, ...]]:
-    """Two mistakes of one kind make sense only where they touch different things."""
-    repeatable = ("transposed", "bias", "mask", "rope")
-    for some in combinations(table, count):
-        if count == 1 or some[0].code != some[1].code or some[0].code in repeatable:
-            yield some
+    def _search(self, candidates: list[Candidate], what: str) -> list[Finding]:
+        with np.errstate(all="ignore"):
+            tried = map(self._confirmed, self._progress.over(candidates, f"{what} tried"))
+            confirmed = [one for one in tried if one and not self._is_half_idle(one)]
+        return list(_findings(confirmed, self._failure, len(self._fresh))) if confirmed else []
+
+    def _confirmed(self, candidate: Candidate) -> Candidate | None:
+        """When a comparison contradicts it, its values are fitted to that one too."""
+        first = candidate.mistakes[0]
+        if not (first.is_vector or self._lone.admits(candidate)):  # no number acts on a lone token
+            return None
+        excerpts = [self._telling]
+        if candidate.free:
+            if self._short.comparison.passed:
+                excerpts.append(self._short)
+            candidate = fit(candidate, excerpts, LIKELIEST if candidate.mistakes[1:] else None)
+        if not (self._short.admits(candidate) and self._telling.admits(candidate)):
+            return None
+        for _ in range(REFITS):
+            if (against := self._contradiction(candidate)) is None:
+                return candidate
+            if not candidate.free or any(against is one.comparison for one in excerpts):
+                return None
+            excerpts.append(Excerpt(against, self._expected.variant))
+            candidate = fit(candidate, excerpts)
+            if not all(excerpt.admits(candidate) for excerpt in excerpts):
+                return None
+        return None
+
+    def _contradiction(self, candidate: Candidate) -> Comparison | None:
+        expected = replace(self._expected, variant=candidate.applied(self._expected.variant))
+
+        def contradicts(comparison: Comparison) -> bool:
+            retried = comparison.against(expected, 64)
+            # A wrong mask may leave one token nothing to see. If it hid more, anything would fit.
+            return bool(np.isnan(retried.signal).sum(axis=1).max() > 1) or not retried.passed
+
+        found = next(filter(contradicts, self._comparisons), None)
+        return found or next(filter(contradicts, self._fresh), None)
+
+    def _is_half_idle(self, pair: Candidate) -> bool:
+        """Whether one mistake of a pair does the whole job, so that naming the other is false."""
+        singles = [Candidate((m,), (v,)) for m, v in zip(pair.mistakes, pair.values, strict=True)]
+        return len(singles) > 1 and any(self._contradiction(one) is None for one in singles)
 
 
 def _findings(confirmed: list[Candidate], failure: Comparison, fresh: int) -> Iterator[Finding]:
     """One finding for each cause. It is certain only if every explanation has its code."""
     causes = [
-        [
-            (mistake.code, mistake.sentence(value))
-            for mistake, value in zip(c.mistakes, c.values, strict=True)
-        ]
+        [(m.code, m.sentence(value)) for m, value in zip(c.mistakes, c.values, strict=True)]
         for c in confirmed
     ]
     alone = len(causes[0]) == 1
@@ -72,16 +145,10 @@ def _findings(confirmed: list[Candidate], failure: Comparison, fresh: int) -> It
         f"{failure.difference()} With {'this mistake' if alone else 'a pair of mistakes'}, the "
         f"expected layer reproduces the outputs on {fresh} fresh inputs."
     )
-    # A half precision's tolerance is wide enough to admit a near relative of the true cause.
-    is_fine = not failure.dtype.endswith("16")
     codes = list(dict.fromkeys(code for cause in causes for code, _ in cause))
     for code in codes:
         wordings = dict.fromkeys(" ".join(s for c, s in cause if c == code) for cause in causes)
         always = "" not in wordings
-        rivals = (
-            ""
-            if always
-            else f" It cannot be told apart from: {', '.join(c for c in codes if c != code)}."
-        )
+        rivals = f" It cannot be told apart from: {', '.join(c for c in codes if c != code)}."
         message = " Or, with the same outputs: ".join(filter(None, wordings))
-        yield Finding(code, message, evidence + rivals, failure.X, certain=always and is_fine)
+        yield Finding(code, message, evidence + rivals * (not always), failure.X, certain=always)

@@ -1,131 +1,126 @@
-"""Whether some mistakes, with the best values for their parameters, reproduce the outputs."""
+"""A quick look at whether some mistakes reproduce the outputs, and the best values for them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.layers.inspector.comparison import Comparison
-from attention_claims.layers.inspector.mistakes import Mistake
-from attention_claims.layers.inspector.tolerance import excess, prediction
+from attention_claims.layers.inspector.expected import norms
+from attention_claims.layers.inspector.mistake import Mistake
 from attention_claims.layers.inspector.variant import Variant
 
-COORDINATES = 48
-"""Output coordinates that the search looks at. The confirmation looks at all of them."""
+COORDINATES, ROWS = 48, 16
+"""How much of an output the search looks at. The confirmation looks at more."""
 
-REFITS = 4
-
-
-class Excerpt:
-    """A comparison on which a candidate costs little, because each projection is made only once."""
-
-    def __init__(self, comparison: Comparison) -> None:
-        self.comparison, self._tokens = comparison, comparison.X.reshape(-1, comparison.X.shape[-1])
-        self._picks = np.eye(len(self._tokens)).reshape(*comparison.X.shape[:2], -1)
-        self._projected: dict[object, tuple[Array, Array]] = {}
-
-    def excess(self, variant: Variant) -> float:
-        comparison = self.comparison
-        predicted = prediction(
-            self._small(variant), self._picks, comparison.dtype, comparison.X.shape[-1]
-        )
-        return float(excess(comparison.observed[..., :COORDINATES], *predicted).max())
-
-    def misfit(self, variant: Variant) -> Array:
-        """Relative to the expected output. Tokens that have no finite prediction count as 0."""
-        gap = self._small(variant)(self._picks) - self.comparison.observed[..., :COORDINATES]
-        gap = np.where(np.isfinite(gap), gap, 0).ravel()
-        return np.asarray(gap / (np.linalg.norm(self.comparison.predicted) or 1))
-
-    def _small(self, variant: Variant) -> Variant:
-        """The same layer, for tokens that are given by their number."""
-        q, k, v = map(self._project, (variant.q, variant.k, variant.v))
-        o_bias = None if variant.o_bias is None else variant.o_bias[:COORDINATES]
-        return replace(variant, q=q, k=k, v=v, o=variant.o[:COORDINATES], o_bias=o_bias)
-
-    def _project(self, M: Array) -> Array:
-        key = M.ctypes.data, M.strides  # M is kept too, so that its address is not used again
-        if key not in self._projected:
-            self._projected[key] = M, M @ self._tokens.T
-        return self._projected[key][1]
+NUDGE = 1e-6
+"""For a slope by differences: far above float64's rounding, and far below any curvature."""
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """The expected layer with some mistakes, and a value for each."""
+    """Some mistakes, and a value for each."""
 
-    layer: Variant
     mistakes: tuple[Mistake, ...]
-    values: tuple[float, ...]
+    values: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, *mistakes: Mistake) -> "Candidate":
+        return cls(mistakes, tuple((*mistake.guesses, None)[0] for mistake in mistakes))
 
     @property
-    def variant(self) -> Variant:
-        variant = self.layer
+    def free(self) -> list[int]:
+        return [k for k, mistake in enumerate(self.mistakes) if mistake.guesses]
+
+    def applied(self, variant: Variant) -> Variant:
         for mistake, value in zip(self.mistakes, self.values, strict=True):
             variant = mistake.apply(variant, value)
         return variant
 
-    def with_value(self, k: int, value: float) -> "Candidate":
-        return replace(self, values=(*self.values[:k], float(value), *self.values[k + 1 :]))
+    def with_value(self, k: int, value: Any) -> "Candidate":
+        return replace(self, values=(*self.values[:k], value, *self.values[k + 1 :]))
+
+    def moved(self, steps: Array) -> "Candidate":
+        """`steps` has an entry for each number in the values."""
+        moved = self
+        for k in self.free:
+            value, mistake = self.values[k], self.mistakes[k]
+            own, steps = np.split(steps, [np.size(value)])
+            own = own.reshape(np.shape(value))
+            moved = moved.with_value(k, value * np.exp(own) if mistake.is_positive else value + own)
+        return moved
 
 
-def fit(layer: Variant, mistakes: tuple[Mistake, ...], excerpts: list[Excerpt]) -> Candidate | None:
-    """Walk through the comparisons. When one fails, fit the parameters to it, and start again."""
-    candidate = Candidate(layer, mistakes, tuple((*m.guesses, 0)[0] for m in mistakes))
-    free, fitted_to = [k for k, m in enumerate(mistakes) if m.guesses], list[Excerpt]()
-    for _ in range(REFITS + 1):
-        variant = candidate.variant
-        failing = next((s for s in (*fitted_to, *excerpts) if not s.excess(variant) <= 1), None)
-        if failing is None:
-            return None if _is_padded(candidate, excerpts) else candidate
-        # No parameter acts on a lone token.
-        if not free or failing in fitted_to or failing.comparison.length == 1:
-            return None
-        fitted_to.append(failing)
-        for _ in free:  # one value's best guess may show only once the other is nearly right
-            candidate = _best_values(candidate, free, fitted_to)
-    return None
+class Excerpt:
+    """Part of a comparison, on which a candidate costs little: each projection is made once."""
+
+    def __init__(self, comparison: Comparison, variant: Variant) -> None:
+        self.comparison = comparison
+        self._rows = comparison.on_few_rows(ROWS).rows
+        at = np.searchsorted(comparison.rows, self._rows)
+        self._observed = comparison.output[:, self._rows, :COORDINATES]
+        usable = ~np.isnan(comparison.excess) & np.isfinite(comparison.errors)
+        share = np.sqrt(self._observed.shape[-1] / comparison.X.shape[-1])
+        with np.errstate(all="ignore"):
+            self._weights = np.where(usable, 1 / (share * comparison.tolerance), 0)[:, at, None]
+        self._projected: dict[object, Array] = {}
+        self._variant = variant.wrapping(project=self._project)
+        self.unexplained = self.misfit(Candidate.of())
+
+    def misfit(self, candidate: Candidate) -> Array:
+        """In tolerances of the expected layer. A token with no finite prediction counts as 0."""
+        gap = candidate.applied(self._variant)(self.comparison.X, self._rows) - self._observed
+        gap *= self._weights
+        return np.where(np.isfinite(gap), gap, 0)
+
+    def admits(self, candidate: Candidate) -> bool:
+        """Generous, since the candidate's own tolerance may be wider than the expected layer's."""
+        misfit = self.misfit(candidate)
+        if norms(misfit).max() <= (4 if self.comparison.passed else 1.5):
+            return True
+        is_better = np.linalg.norm(misfit) <= np.linalg.norm(self.unexplained) / 2
+        return bool(is_better and np.median(norms(misfit)) < 1e4)
+
+    def _project(self, forward: Any, step: Any, X: Array, M: Array, bias: Array | None) -> Any:
+        if X is not self.comparison.X:
+            return step(X, M[:COORDINATES], None if bias is None else bias[:COORDINATES])
+        if (key := (M.ctypes.data, M.strides)) not in self._projected:
+            self._projected[key] = step(X, M, None)
+        return self._projected[key] if bias is None else self._projected[key] + bias
 
 
-def _is_padded(candidate: Candidate, excerpts: list[Excerpt]) -> bool:
-    """Whether one mistake of a pair does the whole job, so that naming the other would be false."""
-    singles = zip(candidate.mistakes, candidate.values, strict=True)
-    variants = [mistake.apply(candidate.layer, value) for mistake, value in singles]
-    return len(variants) > 1 and any(all(s.excess(one) <= 1 for s in excerpts) for one in variants)
+def fit(candidate: Candidate, excerpts: Sequence[Excerpt], guesses: int | None = None) -> Candidate:
+    """The best of the first so many guesses, and then Gauss–Newton for as long as it helps."""
 
-
-def _best_values(candidate: Candidate, free: list[int], excerpts: Sequence[Excerpt]) -> Candidate:
     def misfit(one: Candidate) -> Array:
-        variant = one.variant
-        return np.concatenate([excerpt.misfit(variant) for excerpt in excerpts])
+        return np.concatenate([excerpt.misfit(one).ravel() for excerpt in excerpts])
 
     def loss(one: Candidate) -> float:
         return float(np.linalg.norm(misfit(one)))
 
-    def passes(one: Candidate) -> bool:
-        return all(excerpt.excess(one.variant) <= 1 for excerpt in excerpts)
+    for k in candidate.free * len(candidate.free):  # one's best guess may depend on the other's
+        values = (candidate.values[k], *candidate.mistakes[k].guesses[:guesses])
+        candidate = min((candidate.with_value(k, value) for value in values), key=loss)
 
-    for k in free:
-        guesses = (candidate.values[k], *candidate.mistakes[k].guesses)
-        candidate = min((candidate.with_value(k, guess) for guess in guesses), key=loss)
-    if passes(candidate):
-        return candidate
-
-    # Gauss–Newton on the logarithms of the values, for as long as it helps.
+    axes = np.eye(sum(np.size(candidate.values[k]) for k in candidate.free))
     for _ in range(20):
         now = misfit(candidate)
-        nudged = (candidate.with_value(k, candidate.values[k] * (1 + 1e-6)) for k in free)
-        slopes = np.stack([(misfit(one) - now) / 1e-6 for one in nudged], axis=1)
-        moved = candidate
-        for k, step in zip(free, np.linalg.lstsq(slopes, -now)[0], strict=True):
-            moved = moved.with_value(k, candidate.values[k] * np.exp(np.clip(step, -0.7, 0.7)))
-        if not loss(moved) < 0.98 * np.linalg.norm(now):
+        slopes = np.stack([misfit(candidate.moved(NUDGE * axis)) - now for axis in axes], axis=1)
+        # The extra rows hold back a value that the outputs hardly depend on.
+        damping = 0.1 * np.sqrt(np.mean(now**2))
+        system = np.vstack([slopes / NUDGE, damping * axes]), np.append(-now, 0 * axes[0])
+        steps = np.clip(np.linalg.lstsq(*system)[0], -1, 1)
+        moved = min((candidate.moved(steps * share) for share in (1, 0.3)), key=loss)
+        if (gain := loss(moved) / (np.linalg.norm(now) or 1)) < 1:
+            candidate = moved
+        if not 0 < gain < 0.95:
             break
-        candidate = moved
 
-    # People type round numbers, and the exact one reproduces huge scores better than a fit does.
-    for k in free:
-        if passes(rounded := candidate.with_value(k, float(f"{candidate.values[k]:.3g}"))):
-            candidate = rounded
+    # People type round numbers, and the exact one reproduces long inputs better than a fit does.
+    for k in candidate.free:
+        if not candidate.mistakes[k].is_vector:
+            typed = candidate.with_value(k, float(f"{candidate.values[k]:.3g}"))
+            candidate = typed if loss(typed) <= 1.1 * loss(candidate) else candidate
     return candidate

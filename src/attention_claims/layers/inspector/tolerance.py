@@ -1,70 +1,85 @@
-"""How far rounding may move a correct layer's output, for each token."""
+"""What a correct layer loses to rounding, found by running it with random errors of that size."""
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.layers.callables import UNITS
-from attention_claims.layers.inspector.variant import Variant
+from attention_claims.layers.inspector.inspected import is_half, narrowest
+from attention_claims.layers.inspector.variant import Variant, Wrapper
 
-MARGIN = 5
-"""Allowed errors, in units of the largest single rounding. A typical one is a third of that."""
+MARGIN = 4
+"""The errors are this many times a real rounding's.
 
+They are enlarged before the run, not after it, so that they also overturn a near tie of scores.
+"""
 
-def prediction(variant: Variant, X: Array, dtype: str, d: int) -> tuple[Array, Array]:
-    """The output, and the distance from it that each token's may have when worked in `dtype`."""
-    # Half precisions add up their products in float32. The wider types also round each sum.
-    unit = MARGIN * UNITS[dtype] * (1 if dtype.endswith("16") else max(2, np.sqrt(d) / 3))
-    Q, K, V = variant.projections(X)
-    scores = variant.scores(Q, K)
-    log_weights = variant.log_weights(variant.capped(scores))
-    weights = np.exp(log_weights)
-    heads = weights @ V
-    output = variant.output(heads)
-
-    blur = unit * (abs(scores) + np.sqrt(_squares(Q) @ _squares(K).mT) * abs(variant.scale))
-    if variant.rope:  # a frequency's rounding is multiplied by the position
-        blur *= 1 + np.arange(blur.shape[-1])[:, None] / 8
-    if variant.softcap:
-        reach = variant.capped(abs(scores) + blur) - variant.capped(abs(scores) - blur)
-        blur = reach / 2 + unit * np.minimum(abs(scores), variant.softcap)
-    if np.isfinite(variant.mask_fill):
-        blur += unit * abs(variant.mask_fill) * ~variant.allowed(blur.shape[-1])
-
-    shifts = _weight_shifts(log_weights, blur, variant.softmax_axis)
-    errors = shifts**2 @ _squares(V) + unit**2 * (weights @ np.sqrt(_squares(V))) ** 2
-    through_o = variant.merged(errors) @ (variant.o**2).sum(axis=0)
-    biased = (output**2).sum(axis=-1) + (
-        0 if variant.o_bias is None else variant.o_bias @ variant.o_bias
-    )
-    smallest = np.finfo("float32" if dtype == "bfloat16" else dtype).smallest_subnormal
-    return output, np.sqrt(through_o + unit**2 * biased) + MARGIN * float(smallest) * np.sqrt(d)
+SPREAD = 0.74
+"""Uniform errors within ±0.74 units have the same mean square as rounding to nearest."""
 
 
-def _squares(Y: Array) -> Array:
-    """An entry that cancelled to nearly 0 still has the rounding of a typical one."""
-    return np.asarray(Y**2 + (Y**2).mean(axis=-1, keepdims=True))
+@dataclass(frozen=True)
+class Rounding:
+    """Random errors for a function that works in `dtype`, on sums of up to `terms` products."""
+
+    dtype: str
+    terms: int
+    rng: np.random.Generator
+
+    @property
+    def unit(self) -> float:
+        # Half precisions add up their products in float32. The wider types also round each sum.
+        return UNITS[self.dtype] * (1 if is_half(self.dtype) else max(4, self.terms**0.5 / 2))
+
+    def noise(self, shape: tuple[int, ...]) -> Array:
+        """In units. Batch rows and heads share it, which saves time, as their numbers differ."""
+        return self.rng.uniform(-MARGIN * SPREAD, MARGIN * SPREAD, shape[-2:])
+
+    def __call__(self, Y: Array, roundings: float = 1, at_least: float = 0) -> Array:
+        """Y after so many roundings, whose unit is no finer than `at_least`."""
+        errors = self.noise(Y.shape) * (max(self.unit, at_least) * roundings**0.5)
+        if self.dtype == "float16":  # the only type whose subnormal numbers are within reach
+            return np.asarray(Y + errors * (abs(Y) + np.finfo("float16").smallest_normal))
+        return np.asarray(Y * (1 + errors))
 
 
-def _weight_shifts(log_weights: Array, blur: Array, axis: int) -> Array:
-    """How far each weight moves if scores move by `blur`. Only gaps to the top score matter."""
-    top = np.nan_to_num(log_weights, nan=0).argmax(axis=axis, keepdims=True)
-    highest = np.exp(np.minimum(0, log_weights + blur + np.take_along_axis(blur, top, axis)))
-    shifts = highest - np.exp(log_weights)
-    np.put_along_axis(shifts, top, 0, axis)
-    np.put_along_axis(
-        shifts, top, np.minimum(1, np.linalg.norm(shifts, axis=axis, keepdims=True)), axis
-    )
-    return np.asarray(shifts)
+def with_rounding(variant: Variant, rounding: Rounding, angle_type: str = "float32") -> Variant:
+    """Each step errs as often as plain, unfused code rounds in it.
 
-
-def excess(observed: Array, predicted: Array, allowed: Array) -> Array:
-    """Each token's error over what is allowed, so that above 1 is a difference.
-
-    Where a mask leaves a token nothing to see, there is no prediction and any output passes.
-    That excuses one token of a sequence at most, or a mask that hid everything would fit anything.
+    Llama's code, and all that follows it, works RoPE's angles, the norms and the softmax in
+    float32, even in a float64 model. So in a layer with RoPE or QK-norm those steps may.
     """
-    unpredicted = np.isnan(predicted).any(axis=-1)
-    excused = unpredicted & (unpredicted.sum(axis=1, keepdims=True) == 1)
-    with np.errstate(all="ignore"):
-        ratios = np.hypot.reduce(abs(observed - predicted), axis=-1) / allowed
-    return np.where(excused, 0, np.nan_to_num(ratios, nan=np.inf, posinf=np.inf))
+    layer, single = variant.layer, UNITS["float32"]
+    like_llama = layer.rope or layer.q_norm is not None or layer.k_norm is not None
+    upcast = single if like_llama else 0
+
+    def after(roundings: float, at_least: float = 0) -> Wrapper:
+        return lambda forward, step, *given: rounding(step(*given), roundings, at_least)
+
+    def project(forward: Any, step: Any, X: Array, M: Array, bias: Array | None) -> Array:
+        # An error in each input has the effect of an error in each weight.
+        return rounding(step(rounding(X), M, bias), 1 if bias is None else 2)
+
+    def normalise(forward: Any, step: Any, Y: Array, gains: Array | None) -> Array:
+        return Y if gains is None else rounding(step(Y, gains), 3, 2 * upcast)
+
+    def angles(forward: Any, step: Any, *given: Array) -> Array:
+        exact = step(*given)  # a power, a quotient and a product make each angle
+        unit = 2 * UNITS[narrowest(angle_type, "float32")]
+        return np.asarray(exact + rounding.noise(exact.shape) * unit * (abs(exact) + 1))
+
+    def alibi(forward: Any, step: Any, scores: Array, i: Array, j: Array) -> Array:
+        # Some code adds slope × position, in float32, and leaves the rest to the softmax.
+        reach = forward.layer.alibi_slopes[:, None, None] * j * (2 * single)
+        return np.asarray(rounding(step(scores, i, j), 2) + rounding.noise(scores.shape) * reach)
+
+    steps = {"project": project, "normalise": normalise, "angles": angles}
+    steps |= {"scores": after(2, 2 * upcast), "softmax": after(2, 2 * upcast), "merge": after(1)}
+    optional = {"rotate": (layer.rope, after(3)), "cap": (layer.softcap, after(3))}
+    optional["alibi"] = (layer.alibi_slopes is not None, alibi)
+    steps |= {name: wrapper for name, (is_there, wrapper) in optional.items() if is_there}
+    if layer.sinks is not None:
+        variant = variant.having(sinks=rounding(layer.sinks))
+    return variant.wrapping(at_once=False, **steps)
