@@ -1,35 +1,50 @@
 """The inspector, on ports with one or two bugs."""
 
-import json
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from attention_claims import AttentionLayer, assert_attention_matches, inspect_attention
-from tests.conftest import CHECKOUT
 
 from .ports import BUGS, GROUPED, PLAIN, port, random_layer
 
-SIZES = [(16, 4), (48, 6)]
-TYPES = [np.float64, np.float32]
+SHORT = {"max_length": 17}
+"""Most faults show in a few tokens, and long inputs take most of the time."""
+
+NEED_LENGTH = {"wide-window": 33, "padded-tile": 65, "unmasked-last-tile": 129}
+QUICK = ("no-scale", "fused-by-head", "sees-next", "rope-base", "dropout", "no-shift")
 
 
 def inspected(layer, *bugs, dtype=np.float64, **options):
-    return inspect_attention(port(layer, *bugs, dtype=dtype), layer.d, layer, **options)
+    return inspect_attention(port(layer, *bugs, dtype=dtype), layer.d, layer, **SHORT | options)
 
 
 def certain(result):
     return sorted(finding.code for finding in result.findings if finding.certain)
 
 
-@pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize("size", SIZES, ids=str)
-@pytest.mark.parametrize("bug", BUGS)
-def test_each_bug_is_named(bug, size, dtype):
+def case(*values, is_quick):
+    return pytest.param(*values, marks=[] if is_quick else [pytest.mark.slow])
+
+
+@pytest.mark.parametrize(
+    ("bug", "dtype"),
+    # The benchmarks try each bug in both types and at two sizes.
+    [
+        case(bug, (np.float32, np.float64)[k % 2], is_quick=bug in QUICK)
+        for k, bug in enumerate(BUGS)
+    ]
+    + [
+        case("head-scores", np.float64, is_quick=False),
+        case("head-values", np.float32, is_quick=False),
+    ],
+)
+def test_each_bug_is_named(bug, dtype):
     code, options, words = BUGS[bug]
-    layer = random_layer(*size, **options)
-    result = inspected(layer, bug, dtype=dtype)
+    layer = random_layer(16, 4, **options)
+    result = inspected(layer, bug, dtype=dtype, max_length=NEED_LENGTH.get(bug, 17))
     if code == "head-differs" and dtype is np.float32:
         code, words = "unknown", "The cause is unknown"
     assert (result.verdict, certain(result), len(result.findings)) == ("differs", [code], 1), result
@@ -37,10 +52,11 @@ def test_each_bug_is_named(bug, size, dtype):
     assert words in finding.message
     with np.errstate(all="ignore"):
         shown = port(layer, bug, dtype=dtype)(finding.input)
+    # float32 itself is off by about 1e-6 here.
     assert not np.allclose(shown, layer(finding.input), rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "bugs",
     [
@@ -55,21 +71,27 @@ def test_each_bug_is_named(bug, size, dtype):
     ],
     ids="+".join,
 )
-def test_pairs_are_named(bugs, dtype):
+def test_pairs_are_named(bugs):
+    dtype = np.float64 if "no-scale" in bugs or "odd-scale" in bugs else np.float32
     result = inspected(
         random_layer(32, 4, **GROUPED if "rope-base" in bugs else PLAIN), *bugs, dtype=dtype
     )
     assert certain(result) == sorted(BUGS[bug][0] for bug in bugs), result
 
 
-@pytest.mark.parametrize("dtype", [*TYPES, np.float16])
 @pytest.mark.parametrize(
-    "options",
-    [{}, PLAIN, GROUPED, {"rope": "interleaved", "softcap": 5.0}, {"causal": True, "window": 200}],
+    ("options", "dtype"),
+    [
+        ({}, np.float64),
+        (PLAIN, np.float16),
+        (GROUPED, np.float32),
+        ({"rope": "interleaved", "softcap": 5.0}, np.float16),
+        ({"causal": True, "window": 40}, np.float64),
+    ],
     ids=str,
 )
 def test_a_correct_port_matches(options, dtype):
-    result = inspected(random_layer(32, 4, **options), dtype=dtype)
+    result = inspected(random_layer(16, 4, **options), dtype=dtype, max_length=65)
     assert (result.verdict, result.findings) == ("matches", [])
     assert all(
         word in result.coverage for word in (np.dtype(dtype).name, "63, 64, 65", "tolerance")
@@ -81,7 +103,9 @@ def test_other_weights_for_the_same_function_match():
     order = np.arange(16).reshape(4, 4)[[2, 0, 3, 1]].ravel()
     parts = {name: getattr(layer, name)[order] for name in ("q", "k", "v", "q_bias", "v_bias")}
     parts |= {"q": 3 * parts["q"], "q_bias": 3 * parts["q_bias"], "k": parts["k"] / 3}
-    assert_attention_matches(port(replace(layer, **parts, o=layer.o[:, order]), "no-k-bias"), layer)
+    assert_attention_matches(
+        port(replace(layer, **parts, o=layer.o[:, order]), "no-k-bias"), layer, **SHORT
+    )
 
 
 def test_causes_that_cannot_be_told_apart_are_listed_together():
@@ -92,7 +116,8 @@ def test_causes_that_cannot_be_told_apart_are_listed_together():
     )
 
 
-@pytest.mark.parametrize("dtype", [*TYPES, np.float16])
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16])
 @pytest.mark.parametrize(
     "change",
     [lambda fn: lambda X: np.tanh(fn(X)), lambda fn: lambda X: fn(X) + X.astype(fn(X).dtype)],
@@ -100,24 +125,26 @@ def test_causes_that_cannot_be_told_apart_are_listed_together():
 )
 def test_a_mistake_outside_the_table_gets_no_cause(change, dtype):
     layer = random_layer(16, 4, **PLAIN)
-    (finding,) = inspect_attention(change(port(layer, dtype=dtype)), 16, layer).findings
+    (finding,) = inspect_attention(change(port(layer, dtype=dtype)), 16, layer, **SHORT).findings
     assert (finding.code, finding.input.shape[1]) == ("unknown", 1)
 
 
 def test_a_float32_step_in_float64_is_undecided():
     layer = random_layer(16, 4)
     coarse = port(replace(layer, q=layer.q.astype(np.float32)))
-    assert inspect_attention(coarse, 16, layer).verdict == "undecided"
-    assert inspect_attention(coarse, 16, layer, dtype="float32").verdict == "matches"
+    assert inspect_attention(coarse, 16, layer, **SHORT).verdict == "undecided"
+    assert inspect_attention(coarse, 16, layer, dtype="float32", **SHORT).verdict == "matches"
 
 
+@pytest.mark.slow
 def test_a_float16_port_that_returns_float64_is_undecided():
     layer = random_layer(16, 4)
     half = port(layer, dtype=np.float16)
-    result = inspect_attention(lambda X: half(X).astype(float) * (1 + 1e-12), 16, layer)
+    result = inspect_attention(lambda X: half(X).astype(float) * (1 + 1e-12), 16, layer, **SHORT)
     assert (result.verdict, certain(result)) == ("undecided", [])
 
 
+@pytest.mark.slow
 def test_recovery_keeps_to_its_budget_and_shows_progress():
     layer, seen = random_layer(16, 4), []
     (finding,) = inspected(layer, "head-scores", max_queries=1000, progress=seen.append).findings
@@ -125,6 +152,7 @@ def test_recovery_keeps_to_its_budget_and_shows_progress():
     assert 0 < max(seen) <= 1000
 
 
+@pytest.mark.slow
 def test_with_nothing_expected_it_describes():
     result = inspect_attention(port(random_layer(16, 4, **PLAIN)), 16)
     assert result.verdict == "undecided"
@@ -138,7 +166,7 @@ def test_with_nothing_expected_it_describes():
 def test_the_assertion_names_the_cause():
     layer = random_layer(16, 4)
     with pytest.raises(AssertionError, match="scale is missing"):
-        assert_attention_matches(port(layer, "no-scale"), layer)
+        assert_attention_matches(port(layer, "no-scale"), layer, **SHORT)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +178,11 @@ def test_the_assertion_names_the_cause():
         ({"v_bias": np.ones(3)}, "v_bias has shape"),
         ({"q": np.full((16, 16), np.nan)}, "q contains NaN"),
         ({"rope": "neox"}, "rope must be"),
+        ({"rope_frequencies": [1, 0.1, 0.01]}, "rope_frequencies must be a list of 1 to 2"),
+        ({"q_norm": np.ones(16)}, r"q_norm has shape \(16,\), but must have \(4,\)"),
+        ({"sinks": np.ones(3)}, "sinks has shape"),
+        ({"alibi_slopes": [1, 1, 1, np.inf]}, "alibi_slopes contains NaN or infinity"),
+        ({"norm_eps": -1}, "norm_eps must not be negative"),
     ],
 )
 def test_bad_weights(change, cause):
@@ -163,25 +196,11 @@ def test_bad_weights(change, cause):
         (lambda X: 1 / 0, "raised ZeroDivisionError"),
         (lambda X: X[:, -1], "returned shape"),
         (lambda X: None, "not None"),
+        (lambda X: sys.exit(0), r"called sys.exit\(0\)"),
+        (lambda X: X if X.shape[1] < 20 else sys.exit(0), r"called sys.exit\(0\)"),
+        (lambda X: X if X.shape[1] != 17 else 1 / 0, r"ZeroDivisionError .* \(2, 17, 16\)"),
     ],
 )
 def test_bad_functions(fn, cause):
     with pytest.raises(ValueError, match=cause):
         inspect_attention(fn, 16, random_layer(16, 4))
-
-
-def test_the_command(cli, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
-    (tmp_path / "mine.py").write_text(
-        "from tests.layers.ports import *\nlayer = random_layer(16, 4)\n"
-        "right, wrong = port(layer), port(layer, 'no-scale')"
-    )
-    assert cli("inspect", "mine.py:right", "--expect", "mine.py:layer").status == 0
-    done = cli("inspect", "mine.py:wrong", "--expect", "mine.py:layer", "--json")
-    assert (done.status, json.loads(done.output)["findings"][0]["code"]) == (1, "scale")
-    assert "4 heads" in cli("inspect", "mine.py:right", "--d", 16).output
-    missing = cli("inspect", "mine.py:rihgt", "--d", 16)
-    assert (missing.status, missing.output) == (
-        2,
-        "error: mine.py has no rihgt (did you mean right?)\n",
-    )

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from importlib import import_module
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -27,11 +28,14 @@ def torch():
     return module
 
 
-@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-@pytest.mark.parametrize("name", foreign.LAYERS)
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    # The benchmarks try each layer in each type, and longer inputs.
+    list(zip(foreign.LAYERS, cycle(["float32", "bfloat16", "float16", "bfloat16", "float64"]))),
+)
 def test_no_false_alarm(torch, name, dtype):
     module, expected = foreign.LAYERS[name](64, 4)
-    result = inspect_attention(module.to(getattr(torch, dtype)), 64, expected)
+    result = inspect_attention(module.to(getattr(torch, dtype)), 64, expected, max_length=33)
     assert (result.verdict, dtype in result.coverage) == ("matches", True), str(result)
 
 
@@ -84,7 +88,9 @@ def test_the_module_is_left_as_it_was(torch):
 
 def test_a_plain_function_of_tensors_that_returns_a_tuple(torch):
     module = foreign.randomised(torch.nn.MultiheadAttention(16, 4))  # the sequence comes first
-    result = inspect_attention(lambda x: module(x, x, x), 16, AttentionLayer.from_torch(module))
+    result = inspect_attention(
+        lambda x: module(x, x, x), 16, AttentionLayer.from_torch(module), max_length=17
+    )
     assert [finding.code for finding in result.findings] == ["batch"]
     with pytest.raises(ValueError, match="embedding dimension of 16, but got 8"):
         inspect_attention(lambda x: module(x, x, x), 8)

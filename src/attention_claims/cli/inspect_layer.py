@@ -4,8 +4,9 @@ The exit status is 0 if it matches or was only described, 1 if not, and 2 for ba
 """
 
 import argparse
+import re
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from attention_claims.cli.progress import ProgressBar
 from attention_claims.harness.running.loading import LoadError, resolve
 from attention_claims.harness.running.worker import describe
 from attention_claims.layers.callables import UNITS
-from attention_claims.layers.inspector import DEFAULT_BUDGET, inspect_attention
+from attention_claims.layers.inspector import DEFAULT_BUDGET, inspect_attention, width_of
+from attention_claims.layers.inspector.progress import RECOVERING, Progress
 from attention_claims.layers.layer import AttentionLayer
 from attention_claims.results.files import FORMAT, json_text, write_atomically
 from attention_claims.results.text import plain
@@ -27,11 +29,22 @@ def main(words: list[str]) -> int:
         parser.error("give --expect MODEL, or the width as --d")
     require_writable(Path(options.json) if options.json not in (None, "-") else None)
     # What the user's code prints must not land in the JSON.
-    with redirect_stdout(sys.stderr), ProgressBar(options.max_queries or 1, "at most") as bar:
+    with redirect_stdout(sys.stderr), _Bars() as bars:
         fn, expected = _load(options.function), _expected(options.expect, options.layer)
-        d = options.d or (expected.d if expected else 0)
-        given = {"dtype": options.dtype, "max_queries": options.max_queries, "rng": options.seed}
-        result = inspect_attention(fn, d, expected, progress=bar, **given)
+        if (d := options.d or width_of(expected) or width_of(fn)) is None:
+            raise ValueError(f"{options.expect} does not show the width of its tokens: give --d")
+        result = inspect_attention(
+            fn,
+            d,
+            expected,
+            padded=_load(options.padded) if options.padded else None,
+            chunked=_load(options.chunked) if options.chunked else None,
+            max_length=options.max_length,
+            dtype=options.dtype,
+            max_queries=options.max_queries,
+            progress=Progress(bars.show),
+            rng=options.seed,
+        )
 
     if options.json != "-":
         print(plain(str(result)))
@@ -44,7 +57,21 @@ def main(words: list[str]) -> int:
             print(text, end="")
         else:
             write_atomically(Path(options.json), text)
-    return int(expected is not None and result.verdict != "matches")
+    was_only_described = expected is None and all(f.code != "precision" for f in result.findings)
+    return int(result.verdict != ("undecided" if was_only_described else "matches"))
+
+
+class _Bars(ExitStack):
+    """A progress bar for each step in turn."""
+
+    _step: tuple[str, int] | None = None
+
+    def show(self, what: str, done: int, total: int) -> None:
+        if (what, total) != self._step:
+            self.close()
+            bar = ProgressBar(total, "at most" if what == RECOVERING else "", what)
+            self._step, self._bar = (what, total), self.enter_context(bar)
+        self._bar(done)
 
 
 def _load(spec: str) -> Any:
@@ -60,14 +87,13 @@ def _load(spec: str) -> Any:
     return target
 
 
-def _expected(name: str | None, layer: int) -> AttentionLayer | None:
+def _expected(name: str | None, layer: int) -> Any:
+    """No name on Hugging Face has a colon, though a folder's may."""
     if name is None:
         return None
-    if ".py:" not in name:
-        return AttentionLayer.from_checkpoint(name, layer)
-    if not isinstance(expected := _load(name), AttentionLayer):
-        raise ValueError(f"{name} is not an AttentionLayer")
-    return expected
+    if re.search(r":[\w.]+$", name) and not Path(name).is_dir():
+        return _load(name)
+    return AttentionLayer.from_checkpoint(name, layer)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -77,10 +103,15 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--expect",
         metavar="MODEL",
-        help="a checkpoint's name or folder, or an AttentionLayer as file.py:name",
+        help="a checkpoint's name or folder, or file.py:name of a layer, a function or a module",
     )
     add("--layer", type=int, default=0, metavar="N", help="of the checkpoint (default: 0)")
-    add("--d", type=int, help="the width, if nothing is expected")
+    add("--d", type=int, help="the width of the tokens, if what is expected does not show it")
+    add("--padded", metavar="FILE.py:FN", help="the same layer as FN(X, keep), for padded batches")
+    add("--chunked", metavar="FILE.py:FN", help="the same layer as FN(chunks), through a cache")
+    add(
+        "--max-length", type=int, metavar="N", help="the longest input (default: 1000; up to 32768)"
+    )
     add("--dtype", choices=list(UNITS), help="the type that the function works in")
     add("--json", nargs="?", const="-", metavar="FILE", help="write JSON to FILE, or to stdout")
     add("--max-queries", type=int, default=DEFAULT_BUDGET, metavar="N", help="for recovering heads")

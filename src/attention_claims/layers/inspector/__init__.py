@@ -7,11 +7,11 @@ import numpy as np
 
 from attention_claims.contract.numbers import whole_number
 from attention_claims.layers.callables import BlackBox, is_module
-from attention_claims.layers.inspector.by_recovery import RECOVERING, Budget
+from attention_claims.layers.inspector.by_recovery import Budget
 from attention_claims.layers.inspector.findings import Inspection
 from attention_claims.layers.inspector.inspected import SHORTEST_LIMIT, Inspected
 from attention_claims.layers.inspector.probes import MAX_LENGTH
-from attention_claims.layers.inspector.progress import Progress
+from attention_claims.layers.inspector.progress import RECOVERING, Progress
 from attention_claims.layers.inspector.verdict import Inspector
 from attention_claims.layers.layer import MAX_WIDTH, AttentionLayer
 
@@ -86,7 +86,9 @@ def assert_attention_matches(
 
 
 def width_of(layer: Any) -> int | None:
-    """The width of the tokens, if this is a layer that states it."""
+    """The width of the tokens, as a layer or a module's first projection states it."""
     if isinstance(layer, AttentionLayer):
         return layer.d
-    return getattr(layer, "embed_dim", None) if is_module(layer) else None
+    parts = layer.modules() if is_module(layer) else []
+    widths = (getattr(part, name, None) for part in parts for name in ("embed_dim", "in_features"))
+    return next(filter(None, widths), None)

@@ -16,15 +16,13 @@ from attention_claims.layers.inspector.comparison import Comparison
 from attention_claims.layers.inspector.expected import ORDINARY
 from attention_claims.layers.inspector.findings import Finding
 from attention_claims.layers.inspector.inspected import Inspected
-from attention_claims.layers.inspector.progress import Progress
+from attention_claims.layers.inspector.progress import RECOVERING, Progress
 from attention_claims.layers.inspector.symptoms import unknown
 from attention_claims.layers.layer import AttentionLayer
 from attention_claims.layers.recovery import Recovery, recover
 
 SAME = 1e-6
 """What the recovery promises. A smaller difference between two heads is not reported."""
-
-RECOVERING = "queries"
 
 
 @dataclass(frozen=True)

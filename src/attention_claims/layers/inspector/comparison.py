@@ -71,7 +71,7 @@ class Comparison:
             excess = self._excess(tolerance)
             if run == 1 and (excess.size < 500 or _typical(excess) > TYPICAL):
                 continue
-            again = (excess > 1).any(axis=0)
+            again = np.asarray((excess > 1).any(axis=0))
             if not again.any() or (run >= 4 and self._is_beyond_chance(excess)):
                 break
         return tolerance
@@ -123,7 +123,10 @@ class Comparison:
             share, explained = (
                 np.nanmedian(part / self.signal) for part in (self.errors, self.tolerance * TYPICAL)
             )
-            return f"{where}the typical token is off by {share:.2g}; rounding explains {explained:.2g}."
+            return (
+                f"{where}the typical token is off by {share:.2g} of its output; rounding explains "
+                f"{explained:.2g}."
+            )
         return (
             f"{where}{which} is off by {self.errors[token]:.2g} in a norm of "
             f"{norms(self.predicted[token]):.2g}; rounding explains {self.tolerance[token]:.1g}."
@@ -132,7 +135,7 @@ class Comparison:
     def _excess(self, tolerance: Array) -> Array:
         with np.errstate(all="ignore"):
             excess = np.where(tolerance < WIDEST * self.signal, self.errors / tolerance, np.nan)
-        # A wide tolerance still does not reach a token that is not finite, or is many times too big.
+        # Even a wide tolerance rules out a token that is not finite, or many times too big.
         beyond = np.isinf(self.errors) | (self.errors > GROSS * (tolerance + self.signal))
         return np.where(beyond, np.inf, excess)
 

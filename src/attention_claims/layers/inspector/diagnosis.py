@@ -2,39 +2,16 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from attention_claims.layers.inspector import symptoms
 from attention_claims.layers.inspector.by_recovery import Budget, differing_heads
 from attention_claims.layers.inspector.comparison import SHARP, Comparison, failures
 from attention_claims.layers.inspector.expected import ExpectedLayer
 from attention_claims.layers.inspector.explain import Explainer
 from attention_claims.layers.inspector.findings import Finding
-from attention_claims.layers.inspector.inspected import Inspected, is_half
-from attention_claims.layers.inspector.position_mistakes import narrow_angles
-from attention_claims.layers.inspector.probes import SHORT, Probe, Probing
+from attention_claims.layers.inspector.inspected import Inspected
+from attention_claims.layers.inspector.probes import Probe, Probing
 from attention_claims.layers.inspector.shrinking import shrink
 from attention_claims.layers.inspector.state import late_unsteadiness
-
-
-def with_stored_frequencies(comparisons: list[Comparison]) -> ExpectedLayer | None:
-    """The expected layer with RoPE's frequencies in the function's type, if that fits far better.
-
-    `module.to(dtype)` rounds them as it rounds the weights, and then they are the model's own.
-    """
-    expected = comparisons[0].expected
-    if not (isinstance(expected, ExpectedLayer) and expected.variant.layer.rope):
-        return None
-    if not is_half(expected.dtype):
-        return None
-    angles = narrow_angles(expected.dtype, positions=False, frequencies=True, products=False)
-    stored = replace(expected, variant=expected.variant.wrapping(angles=angles))
-    usual = [one for one in comparisons if one.size <= SHARP]
-    for one in {usual[-1], *(one for one in usual if one.length in (63, SHORT[-1]))}:
-        errors = replace(one, expected=stored, rows=one.rows[-32:]).errors
-        if np.median(errors) < 0.8 * np.median(one.errors[:, -32:]):  # chance gives a few percent
-            return stored
-    return None
 
 
 def diagnose(
@@ -51,12 +28,17 @@ def diagnose(
         return findings + overflow
     if coarse := symptoms.narrower_type(finite, bool(overflow)):
         return [coarse, *(replace(finding, certain=False) for finding in overflow)]
-    if explainer and (findings := explainer.by_other_values() or explainer.by_two_mistakes()):
-        return findings + overflow
 
     smallest = shrink(failures(finite)[0], inspected)
-    if symptom := symptoms.coarse_angles(finite) or symptoms.where_they_part(finite, smallest):
+    symptom = symptoms.where_they_part(finite, smallest)
+    if symptom and smallest.is_gross:  # wrong values, unlike this, would set in gradually
         return [symptom, *overflow]
+    if explainer and (findings := explainer.by_other_values()):
+        return findings + overflow
+    if symptom := symptoms.coarse_angles(finite) or symptom:
+        return [symptom, *overflow]
+    if explainer and (findings := explainer.by_two_mistakes()):
+        return findings + overflow
     if not isinstance(probing.expected, ExpectedLayer):
         return [symptoms.unknown(finite, smallest), *overflow]
     findings = _of_short_inputs(probing, finite)

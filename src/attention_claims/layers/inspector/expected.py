@@ -7,6 +7,7 @@ import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.layers.callables import UNITS, rounded
+from attention_claims.layers.inspector.inspected import is_half
 from attention_claims.layers.inspector.tolerance import Rounding, with_rounding
 from attention_claims.layers.inspector.variant import Variant
 from attention_claims.layers.layer import AttentionLayer
@@ -65,6 +66,7 @@ class Expected:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ExpectedLayer(Expected):
     variant: Variant
+    upcasts: bool
     angle_type: str = "float32"
 
     def __call__(self, X: Array, rows: Array) -> Array:
@@ -72,7 +74,8 @@ class ExpectedLayer(Expected):
 
     def loss(self, X: Array, rows: Array, exact: Array, rng: np.random.Generator) -> Array:
         rounding = Rounding(self.dtype, max(X.shape[1:]), rng)
-        return norms(with_rounding(self.variant, rounding, self.angle_type)(X, rows) - exact)
+        rough = with_rounding(self.variant, rounding, self.angle_type, self.upcasts)
+        return norms(rough(X, rows) - exact)
 
 
 def expected_layer(layer: AttentionLayer, dtype: str) -> ExpectedLayer:
@@ -87,6 +90,7 @@ def expected_layer(layer: AttentionLayer, dtype: str) -> ExpectedLayer:
         offset=np.nan_to_num(variant(np.zeros((1, 1, layer.d)))[0, 0]),
         token_scale=float(np.sqrt(ORDINARY / (usual or 1))),
         scores_grow=grows,
+        upcasts=bool(layer.rope) or not grows,  # as Llama's code does, and all that follows it
     )
 
 
@@ -102,8 +106,8 @@ class ExpectedFunction(Expected):
 
     def loss(self, X: Array, rows: Array, exact: Array, rng: np.random.Generator) -> Array:
         rounding = Rounding(self.dtype, max(X.shape[1:]), rng)
-        # About 9 roundings lie between a token and its scores' weights, and 4 after them.
-        errors = rounding(X, 9) - X
+        # About 7 roundings lie between a token and its scores' weights, and 4 after them.
+        errors = rounding(X, 7) - X
         if self.has_positions:  # a float32 angle's error grows with the position
             growth = 4 * UNITS["float32"] * np.arange(1, X.shape[1] + 1)[:, None]
             errors += X * rounding.noise(X.shape) * growth
@@ -122,14 +126,15 @@ def expected_function(
     scale = _token_scale(fn, X, offset, UNITS[dtype])
     X = rounded(X * (scale or 1), dtype)
     last, exchanged = (fn(X[:, order])[:, -1] for order in ([0, 1, 2, 3, 4], [3, 2, 1, 0, 4]))
+    # Summing in another order moves an output by a few units, and positions by far more.
+    noise = UNITS[dtype] * (8 if is_half(dtype) else 1000)
     return ExpectedFunction(
         fn=fn,
         dtype=dtype,
         offset=offset,
         token_scale=scale or 1.0,
         scores_grow=scale is not None,
-        # Summing in another order moves an output by a few units, and positions by far more.
-        has_positions=bool(abs(exchanged - last).max() > 100 * UNITS[dtype] * abs(last).max()),
+        has_positions=bool(abs(exchanged - last).max() > noise * abs(last).max()),
     )
 
 

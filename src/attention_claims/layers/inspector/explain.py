@@ -10,7 +10,7 @@ import numpy as np
 from attention_claims.layers.inspector.comparison import SHARP, Comparison, failures
 from attention_claims.layers.inspector.expected import ORDINARY, ExpectedLayer
 from attention_claims.layers.inspector.findings import Finding
-from attention_claims.layers.inspector.fitting import Candidate, Excerpt, fit
+from attention_claims.layers.inspector.fitting import Candidate, Excerpt, best_guess, fit
 from attention_claims.layers.inspector.position_mistakes import position_mistakes
 from attention_claims.layers.inspector.probes import DEFAULT_LENGTH, LONGEST_WINDOW, SHORT
 from attention_claims.layers.inspector.progress import Progress
@@ -38,12 +38,7 @@ class Explainer:
         self._expected, self._draw_fresh, self._progress = expected, draw_fresh, progress
         failing = failures(comparisons)
         self._failure = failing[0]
-        # A few tokens say little about a value, and many cost much.
-        telling = next((c for c in failing if 7 <= c.length <= 33 and len(c.X) > 1), failing[0])
-        if not ORDINARY <= telling.size <= SHARP:
-            telling = next(
-                (c for c in failing if c.length >= 6 and c.size == failing[0].size), telling
-            )
+        telling = _most_telling(failing)
         longest = max(telling.length, DEFAULT_LENGTH, LONGEST_WINDOW + 64)
         self._comparisons = sorted(
             (one for one in comparisons if one.length <= longest),
@@ -81,6 +76,7 @@ class Explainer:
             if (a.code != b.code or a.code in REPEATABLE)
             and (a not in idle or b in enough)
             and (b not in idle or a in enough)
+            and (a in idle or b in idle or self._lone.admits(Candidate.of(a, b)))
         ]
         return self._search(pairs, "pairs of mistakes")
 
@@ -96,15 +92,19 @@ class Explainer:
 
     def _confirmed(self, candidate: Candidate) -> Candidate | None:
         """When a comparison contradicts it, its values are fitted to that one too."""
-        first = candidate.mistakes[0]
-        if not (first.is_vector or self._lone.admits(candidate)):  # no number acts on a lone token
+        is_pair, excerpts = len(candidate.mistakes) > 1, [self._telling]
+        # No fitted number acts on a lone token, though the sinks do.
+        if not (is_pair or candidate.mistakes[0].is_vector or self._lone.admits(candidate)):
             return None
-        excerpts = [self._telling]
         if candidate.free:
             if self._short.comparison.passed:
                 excerpts.append(self._short)
-            candidate = fit(candidate, excerpts, LIKELIEST if candidate.mistakes[1:] else None)
-        if not (self._short.admits(candidate) and self._telling.admits(candidate)):
+            candidate = best_guess(candidate, excerpts, LIKELIEST if is_pair else None)
+            # Beside a right partner, even a rough value removes some of the difference.
+            if is_pair and len(candidate.free) == 1 and not self._telling.is_helped_by(candidate):
+                return None
+            candidate = fit(candidate, excerpts)
+        if not all(one.admits(candidate) for one in (self._telling, self._short, self._lone)):
             return None
         for _ in range(REFITS):
             if (against := self._contradiction(candidate)) is None:
@@ -112,7 +112,7 @@ class Explainer:
             if not candidate.free or any(against is one.comparison for one in excerpts):
                 return None
             excerpts.append(Excerpt(against, self._expected.variant))
-            candidate = fit(candidate, excerpts)
+            candidate = fit(best_guess(candidate, excerpts), excerpts)
             if not all(excerpt.admits(candidate) for excerpt in excerpts):
                 return None
         return None
@@ -132,6 +132,21 @@ class Explainer:
         """Whether one mistake of a pair does the whole job, so that naming the other is false."""
         singles = [Candidate((m,), (v,)) for m, v in zip(pair.mistakes, pair.values, strict=True)]
         return len(singles) > 1 and any(self._contradiction(one) is None for one in singles)
+
+
+def _most_telling(failing: list[Comparison]) -> Comparison:
+    """A few tokens say little about a value, many cost much, and a narrow failure is half noise."""
+    alike = [one for one in failing if ORDINARY <= one.size <= SHARP]
+    alike = alike or [one for one in failing if one.size == failing[0].size]
+    return min(
+        alike,
+        key=lambda one: (
+            not one.is_gross,
+            one.length < 6,
+            one.length < 33 and not one.is_gross,
+            one.length,
+        ),
+    )
 
 
 def _findings(confirmed: list[Candidate], failure: Comparison, fresh: int) -> Iterator[Finding]:

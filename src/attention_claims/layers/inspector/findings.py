@@ -16,7 +16,7 @@ class Finding:
         message: One sentence on what the function does.
         evidence: Why we say so.
         input: A (B, N, d) array that shows it.
-        certain: False if another cause fits as well, or the evidence is too coarse to tell.
+        certain: False if another cause fits as well, or this one does not account for everything.
     """
 
     code: str

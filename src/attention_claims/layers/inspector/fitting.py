@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from attention_claims.layers.inspector.variant import Variant
 
 COORDINATES, ROWS = 48, 16
 """How much of an output the search looks at. The confirmation looks at more."""
+
+DAMPINGS = (0.003, 0.2, 1.5)
+"""Each step tries all of these. They hold back a value that the outputs hardly depend on."""
 
 NUDGE = 1e-6
 """For a slope by differences: far above float64's rounding, and far below any curvature."""
@@ -77,11 +81,17 @@ class Excerpt:
 
     def admits(self, candidate: Candidate) -> bool:
         """Generous, since the candidate's own tolerance may be wider than the expected layer's."""
-        misfit = self.misfit(candidate)
-        if norms(misfit).max() <= (4 if self.comparison.passed else 1.5):
-            return True
-        is_better = np.linalg.norm(misfit) <= np.linalg.norm(self.unexplained) / 2
-        return bool(is_better and np.median(norms(misfit)) < 1e4)
+        after, before = norms(self.misfit(candidate)), norms(self.unexplained)
+        if self.comparison.passed:
+            return bool(after.max() <= 4)
+        # It must remove the difference. A narrow failure could otherwise pass by luck.
+        is_better = np.linalg.norm(after) <= np.linalg.norm(before) / 2
+        return bool(
+            np.median(after) < 1e4 if is_better else after.max() <= 0.6 * min(before.max(), 2)
+        )
+
+    def is_helped_by(self, candidate: Candidate) -> bool:
+        return bool(np.linalg.norm(self.misfit(candidate)) < 0.8 * np.linalg.norm(self.unexplained))
 
     def _project(self, forward: Any, step: Any, X: Array, M: Array, bias: Array | None) -> Any:
         if X is not self.comparison.X:
@@ -91,28 +101,37 @@ class Excerpt:
         return self._projected[key] if bias is None else self._projected[key] + bias
 
 
-def fit(candidate: Candidate, excerpts: Sequence[Excerpt], guesses: int | None = None) -> Candidate:
-    """The best of the first so many guesses, and then Gauss–Newton for as long as it helps."""
+def _misfit(excerpts: Sequence[Excerpt], candidate: Candidate) -> Array:
+    return np.concatenate([excerpt.misfit(candidate).ravel() for excerpt in excerpts])
 
-    def misfit(one: Candidate) -> Array:
-        return np.concatenate([excerpt.misfit(one).ravel() for excerpt in excerpts])
 
-    def loss(one: Candidate) -> float:
-        return float(np.linalg.norm(misfit(one)))
+def _loss(excerpts: Sequence[Excerpt], candidate: Candidate) -> float:
+    return float(np.linalg.norm(_misfit(excerpts, candidate)))
 
+
+def best_guess(
+    candidate: Candidate, excerpts: Sequence[Excerpt], count: int | None = None
+) -> Candidate:
+    """Among its present values, and the first `count` guesses of each mistake."""
     for k in candidate.free * len(candidate.free):  # one's best guess may depend on the other's
-        values = (candidate.values[k], *candidate.mistakes[k].guesses[:guesses])
-        candidate = min((candidate.with_value(k, value) for value in values), key=loss)
+        guesses = [g for g in candidate.mistakes[k].guesses[:count] if g is not candidate.values[k]]
+        tries = [candidate, *(candidate.with_value(k, guess) for guess in guesses)]
+        candidate = min(tries, key=partial(_loss, excerpts))
+    return candidate
 
+
+def fit(candidate: Candidate, excerpts: Sequence[Excerpt]) -> Candidate:
+    """Levenberg–Marquardt, for as long as it helps."""
+    misfit, loss = partial(_misfit, excerpts), partial(_loss, excerpts)
     axes = np.eye(sum(np.size(candidate.values[k]) for k in candidate.free))
     for _ in range(20):
         now = misfit(candidate)
         slopes = np.stack([misfit(candidate.moved(NUDGE * axis)) - now for axis in axes], axis=1)
-        # The extra rows hold back a value that the outputs hardly depend on.
-        damping = 0.1 * np.sqrt(np.mean(now**2))
-        system = np.vstack([slopes / NUDGE, damping * axes]), np.append(-now, 0 * axes[0])
-        steps = np.clip(np.linalg.lstsq(*system)[0], -1, 1)
-        moved = min((candidate.moved(steps * share) for share in (1, 0.3)), key=loss)
+        tries = []
+        for damping in np.linalg.norm(now) * np.array(DAMPINGS):
+            system = np.vstack([slopes / NUDGE, damping * axes]), np.append(-now, 0 * axes[0])
+            tries.append(candidate.moved(np.clip(np.linalg.lstsq(*system)[0], -1, 1)))
+        moved = min(tries, key=loss)
         if (gain := loss(moved) / (np.linalg.norm(now) or 1)) < 1:
             candidate = moved
         if not 0 < gain < 0.95:

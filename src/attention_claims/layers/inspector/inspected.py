@@ -64,7 +64,7 @@ class Limit:
 
     def __str__(self) -> str:
         said = " ".join(str(self.refusal).split())
-        return f"There is a limit of {self.length:,} tokens, and nothing longer was checked: {said:.200}."
+        return f"There is a limit of {self.length} tokens, past which {said:.200}."
 
 
 def find_limit(call: Callable[[Array], Any], X: Array, known: int, error: FunctionRaised) -> Limit:

@@ -51,7 +51,7 @@ class PaddingCheck:
         for length, volume in progress.over(cases, "padded batches compared"):
             for side, keep in _masks(self._within_limit(length)).items():
                 size = ORDINARY if length < 100 else SHARP
-                X = self.plain.tokens(*keep.shape, size, self.rng)
+                X = self.plain.tokens(len(keep), keep.shape[1], size, self.rng)
                 X = np.where(keep[..., None], X, X * volume)
                 comparisons.append(one := self._compare(X, keep, size))
                 if not one.passed:
@@ -109,15 +109,15 @@ class PaddingCheck:
             yield "Large padding gets through: the mask's fill is finite, such as −1e4."
         if self._compare(X, keep, size, given=~keep).passed:
             yield "The mask is inverted: keep is true at real tokens."
-        if not self._compare(X, np.ones_like(keep), size).passed:
-            yield (
-                "It differs from the plain call even with nothing padded: does the padding mask "
-                "replace the causal one, instead of joining it?"
-            )
         if np.isinf(failure.errors).any():
             yield (
                 "Real tokens are not finite: a padded query sees no key, or 0 multiplies −∞, and "
                 "that NaN spreads."
+            )
+        if not self._compare(X, np.ones_like(keep), size).passed:
+            yield (
+                "It differs from the plain call even with nothing padded: does the padding mask "
+                "replace the causal one, instead of joining it?"
             )
         if all(self._compare(X[[r]], keep[[r]], size).passed for r in range(len(X))):
             yield "Each row is right alone, so one row gets the mask of another."
@@ -133,7 +133,7 @@ class PaddingCheck:
         """How strongly the real tokens follow a change of the padding, beside no mask at all."""
         length = 16 if self.limit is None else min(16, self.limit.length)
         keep = np.tile(np.arange(length) >= 2, (8, 1))[:, :: 1 if side == "left" else -1].copy()
-        X = self.plain.tokens(*keep.shape, ORDINARY / 8, self.rng)
+        X = self.plain.tokens(len(keep), length, ORDINARY / 8, self.rng)
         other = rounded(np.where(keep[..., None], X, -X), self.plain.dtype)
         moved, unmasked = (
             (fn(other) - fn(X))[:, length // 2 : length - 2].ravel()

@@ -121,10 +121,11 @@ def _extent(counted: list[Comparison]) -> str:
     usual = [one for one in counted if one.size == ORDINARY] or counted
     with np.errstate(all="ignore"):
         share = np.nanmedian(np.concatenate([(c.tolerance / c.signal).ravel() for c in usual]))
+    reach = counted[0].expected.sized(min(sizes), max(sizes))
     shown = "{:.1%}" if is_half(counted[0].expected.dtype) else "{:.0e}"
     return (
         f": lengths {', '.join(map(str, lengths))}; batches of up to "
-        f"{max(len(one.X) for one in counted)}; {counted[0].expected.sized(min(sizes), max(sizes))}. "
+        f"{max(len(one.X) for one in counted)}; {reach}. "
         f"At ordinary scores the tolerance was about {shown.format(share)} of each token's output, "
         f"and {shown.format(share * TYPICAL)} for the typical token; it grows with the scores"
     )

@@ -6,6 +6,9 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
+RECOVERING = "queries"
+"""What the recovery of the heads counts."""
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -20,4 +23,4 @@ class Progress:
 
     def __call__(self, queries: int) -> None:
         """So that the command can pass one as `progress`, and be told more than the queries."""
-        self.report("queries", queries, queries)
+        self.report(RECOVERING, queries, queries)

@@ -7,7 +7,7 @@ import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.layers.callables import UNITS
-from attention_claims.layers.inspector.inspected import is_half, narrowest
+from attention_claims.layers.inspector.inspected import is_half
 from attention_claims.layers.inspector.variant import Variant, Wrapper
 
 MARGIN = 4
@@ -45,15 +45,15 @@ class Rounding:
         return np.asarray(Y * (1 + errors))
 
 
-def with_rounding(variant: Variant, rounding: Rounding, angle_type: str = "float32") -> Variant:
+def with_rounding(variant: Variant, rounding: Rounding, angle_type: str, upcasts: bool) -> Variant:
     """Each step errs as often as plain, unfused code rounds in it.
 
-    Llama's code, and all that follows it, works RoPE's angles, the norms and the softmax in
-    float32, even in a float64 model. So in a layer with RoPE or QK-norm those steps may.
+    Args:
+        angle_type: RoPE's angles are worked in this type, whatever the layer's own is.
+        upcasts: The norms and the softmax are worked in float32, even in a float64 layer.
     """
     layer, single = variant.layer, UNITS["float32"]
-    like_llama = layer.rope or layer.q_norm is not None or layer.k_norm is not None
-    upcast = single if like_llama else 0
+    upcast = single if upcasts else 0
 
     def after(roundings: float, at_least: float = 0) -> Wrapper:
         return lambda forward, step, *given: rounding(step(*given), roundings, at_least)
@@ -67,7 +67,7 @@ def with_rounding(variant: Variant, rounding: Rounding, angle_type: str = "float
 
     def angles(forward: Any, step: Any, *given: Array) -> Array:
         exact = step(*given)  # a power, a quotient and a product make each angle
-        unit = 2 * UNITS[narrowest(angle_type, "float32")]
+        unit = 2 * UNITS[angle_type]
         return np.asarray(exact + rounding.noise(exact.shape) * unit * (abs(exact) + 1))
 
     def alibi(forward: Any, step: Any, scores: Array, i: Array, j: Array) -> Array:
@@ -75,9 +75,12 @@ def with_rounding(variant: Variant, rounding: Rounding, angle_type: str = "float
         reach = forward.layer.alibi_slopes[:, None, None] * j * (2 * single)
         return np.asarray(rounding(step(scores, i, j), 2) + rounding.noise(scores.shape) * reach)
 
-    steps = {"project": project, "normalise": normalise, "angles": angles}
+    steps: dict[str, Wrapper] = {"project": project, "normalise": normalise, "angles": angles}
     steps |= {"scores": after(2, 2 * upcast), "softmax": after(2, 2 * upcast), "merge": after(1)}
-    optional = {"rotate": (layer.rope, after(3)), "cap": (layer.softcap, after(3))}
+    optional: dict[str, tuple[object, Wrapper]] = {
+        "rotate": (layer.rope, after(3)),
+        "cap": (layer.softcap, after(3)),
+    }
     optional["alibi"] = (layer.alibi_slopes is not None, alibi)
     steps |= {name: wrapper for name, (is_there, wrapper) in optional.items() if is_there}
     if layer.sinks is not None:

@@ -18,7 +18,7 @@ Wrapper = Callable[..., Any]
 
 @dataclass(frozen=True, eq=False)
 class Variant:
-    """`at_once` is for a change that ties the queries together, so that they cannot go in blocks."""
+    """`at_once` is for a change that ties the queries together, which rules out blocks."""
 
     layer: AttentionLayer
     wrappers: tuple[tuple[str, Wrapper], ...] = ()

@@ -11,9 +11,10 @@ from attention_claims.layers.inspector.by_recovery import Budget
 from attention_claims.layers.inspector.cache import CacheCheck, in_chunks
 from attention_claims.layers.inspector.comparison import Comparison
 from attention_claims.layers.inspector.describe import describe
-from attention_claims.layers.inspector.diagnosis import diagnose, with_stored_frequencies
+from attention_claims.layers.inspector.diagnosis import diagnose
 from attention_claims.layers.inspector.expected import Expected, expected_function, expected_layer
 from attention_claims.layers.inspector.findings import Finding, Inspection
+from attention_claims.layers.inspector.habits import with_habit
 from attention_claims.layers.inspector.inspected import FIRST_SHAPE, Inspected, narrowest
 from attention_claims.layers.inspector.padding import PaddingCheck, with_mask
 from attention_claims.layers.inspector.probes import DEFAULT_LENGTH, Probing, is_enough, plan
@@ -63,14 +64,12 @@ class Inspector:
         expected, types = self._expected(given)
         probing = Probing(fn, expected, rng, progress)
         comparisons, note = probing.run(plan(expected, self.max_length, "float16" in types)), ""
-        if stored := with_stored_frequencies(comparisons):
-            probing.expected, comparisons = stored, [one.against(stored) for one in comparisons]
-            note = (
-                f"Its RoPE frequencies are rounded to {fn.dtype}, as module.to() leaves them, and "
-                "so were the expected ones. That costs accuracy on long inputs."
-            )
+        if habit := with_habit(comparisons):
+            probing.expected, note = habit
+            comparisons = [one.against(probing.expected) for one in comparisons]
 
-        if not all([one.passed for one in progress.over(comparisons, "inputs compared")]):  # noqa: C419
+        failing = [one for one in progress.over(comparisons, "inputs compared") if not one.passed]
+        if failing:
             findings = diagnose(fn, probing, comparisons, self.budget)
             (self.remarks if findings[0].code == "precision" else self.faults).extend(findings)
         elif not is_enough(comparisons):
