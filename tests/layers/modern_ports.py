@@ -64,6 +64,10 @@ BUGS = {
     "no-sinks": ("sinks", "sinks", "missing"),
     "odd-sinks": ("sinks", "sinks", "sinks are about"),
 }
+# The bugs that 17 tokens do not show, and a length that does.
+LENGTHS = {"zero-from-64": 65, "nan-from-20": 33, "keys-cut-at-300": 400}
+LENGTHS |= {"stale-from-700": 800, "positions-wrap-at-512": 600}
+
 PADDING_BUGS = {
     "pad-ignored": ("encoder", "ignored"),
     "pad-ignored-causal": ("rope", "ignored"),
@@ -185,7 +189,7 @@ class Port:
                 old = self.rotate(cache["k"], np.arange(past)) if has("keys-rot") else cache["k"]
                 k, v = xp.concatenate([old, k], axis=2), xp.concatenate([cache["v"], v], axis=2)
             cache.update(
-                {} if has("cache-unused") else new if has("cache-over") else dict(k=k, v=v)
+                {} if has("cache-unused") else new if has("cache-over") else {"k": k, "v": v}
             )
         group = np.arange(layer.num_heads) // (layer.num_heads // layer.kv_heads)
         k, v = k[:1, group] if has("keys-of-row-0") else k[:, group], v[:, group]
@@ -205,6 +209,8 @@ class Port:
     def scores(self, q, k, i):
         factor = 1.03 if self.has("scale-3%-high") else 0.97 if self.has("scale-3%-low") else 1
         s, scale = q @ k.mT, self.layer.score_scale * factor
+        if self.has("one-head-sharper"):
+            s[:, 1] *= 2
         if (slopes := self.layer.alibi_slopes) is None or self.has("no-alibi"):
             return (s * scale).clip(-100, 100) if self.has("scores-clamped") else s * scale
         slopes = slopes * (np.resize([1, 0.6, 1.5], len(slopes)) if self.has("odd-slopes") else 1)

@@ -46,6 +46,9 @@ BUGS = {
     "head-values": ("head-differs", PLAIN, "Head 1 differs in its values"),
 }
 
+# The bugs that 17 tokens do not show, and a length that does.
+LENGTHS = {"wide-window": 33, "padded-tile": 65, "unmasked-last-tile": 129}
+
 
 def random_layer(d, heads, seed=0, **options):
     rng = np.random.default_rng(seed)

@@ -8,12 +8,11 @@ import pytest
 
 from attention_claims import AttentionLayer, assert_attention_matches, inspect_attention
 
-from .ports import BUGS, GROUPED, PLAIN, port, random_layer
+from .ports import BUGS, GROUPED, LENGTHS, PLAIN, port, random_layer
 
 SHORT = {"max_length": 17}
 """Most faults show in a few tokens, and long inputs take most of the time."""
 
-NEED_LENGTH = {"wide-window": 33, "padded-tile": 65, "unmasked-last-tile": 129}
 QUICK = ("no-scale", "fused-by-head", "sees-next", "rope-base", "dropout", "no-shift")
 
 
@@ -44,7 +43,7 @@ def case(*values, is_quick):
 def test_each_bug_is_named(bug, dtype):
     code, options, words = BUGS[bug]
     layer = random_layer(16, 4, **options)
-    result = inspected(layer, bug, dtype=dtype, max_length=NEED_LENGTH.get(bug, 17))
+    result = inspected(layer, bug, dtype=dtype, max_length=LENGTHS.get(bug, 17))
     if code == "head-differs" and dtype is np.float32:
         code, words = "unknown", "The cause is unknown"
     assert (result.verdict, certain(result), len(result.findings)) == ("differs", [code], 1), result

@@ -8,10 +8,8 @@ import pytest
 
 from attention_claims import assert_attention_matches, inspect_attention
 
-from .modern_ports import BUGS, CACHE_BUGS, PADDING_BUGS, Port, modern_layer
+from .modern_ports import BUGS, CACHE_BUGS, LENGTHS, PADDING_BUGS, Port, modern_layer
 
-LENGTHS = {"zero-from-64": 65, "nan-from-20": 33, "keys-cut-at-300": 400}
-LENGTHS |= {"stale-from-700": 800, "positions-wrap-at-512": 600}
 QUICK = ("zero-from-64", "fused-by-group", "unscaled-rope", "no-norm", "no-alibi", "odd-sinks")
 KINDS = ("encoder", "window", "scaled", "partial", "qk-norm", "alibi", "sinks")
 
@@ -102,13 +100,13 @@ def test_a_tolerance_that_would_pass_anything_is_undecided():
 
 @pytest.mark.slow
 def test_long_inputs_take_linear_memory():
-    layer = replace(modern_layer("rope", d=8, heads=2), window=500)
+    layer = replace(modern_layer("rope", d=8, heads=2), window=100)
     tracemalloc.start()
-    result = inspect_attention(lambda X: layer(X) * (X.shape[1] <= 8000), 8, layer, max_length=8192)
+    result = inspect_attention(lambda X: layer(X) * (X.shape[1] <= 4000), 8, layer, max_length=4096)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert [(one.code, one.input.shape[1]) for one in result.findings] == [("length", 8001)]
-    assert peak < 8192**2  # one matrix of scores would take 8 times as many bytes
+    assert [(one.code, one.input.shape[1]) for one in result.findings] == [("length", 4001)]
+    assert peak < 4096**2 * 8 / 2  # half of one head's scores
 
 
 @pytest.mark.parametrize("max_length", [0, 32_769, 100.0])

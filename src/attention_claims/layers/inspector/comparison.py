@@ -69,7 +69,7 @@ class Comparison:
                 )
             tolerance[:, again] = np.maximum(tolerance[:, again], np.nan_to_num(loss, nan=np.inf))
             excess = self._excess(tolerance)
-            if run == 1 and (excess.size < 500 or _typical(excess) > TYPICAL):
+            if run == 1 and _typical(excess) > TYPICAL:  # a second opinion on every token
                 continue
             again = np.asarray((excess > 1).any(axis=0))
             if not again.any() or (run >= 4 and self._is_beyond_chance(excess)):

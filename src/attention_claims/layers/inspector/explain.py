@@ -104,7 +104,8 @@ class Explainer:
             if is_pair and len(candidate.free) == 1 and not self._telling.is_helped_by(candidate):
                 return None
             candidate = fit(candidate, excerpts)
-        if not all(one.admits(candidate) for one in (self._telling, self._short, self._lone)):
+        # Short first: a mistake that needs all scores at once must not meet a long input.
+        if not all(one.admits(candidate) for one in (self._short, self._telling, self._lone)):
             return None
         for _ in range(REFITS):
             if (against := self._contradiction(candidate)) is None:

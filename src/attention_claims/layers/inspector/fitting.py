@@ -53,7 +53,7 @@ class Candidate:
             value, mistake = self.values[k], self.mistakes[k]
             own, steps = np.split(steps, [np.size(value)])
             own = own.reshape(np.shape(value))
-            moved = moved.with_value(k, value * np.exp(own) if mistake.is_positive else value + own)
+            moved = moved.with_value(k, value * np.exp(own) if mistake.is_relative else value + own)
         return moved
 
 
@@ -115,8 +115,10 @@ def best_guess(
     """Among its present values, and the first `count` guesses of each mistake."""
     for k in candidate.free * len(candidate.free):  # one's best guess may depend on the other's
         guesses = [g for g in candidate.mistakes[k].guesses[:count] if g is not candidate.values[k]]
-        tries = [candidate, *(candidate.with_value(k, guess) for guess in guesses)]
-        candidate = min(tries, key=partial(_loss, excerpts))
+        tries = [candidate.with_value(k, guess) for guess in guesses]
+        for right in (one for one in excerpts if one.comparison.passed):  # short, so cheap
+            tries = list(filter(right.admits, tries))
+        candidate = min([candidate, *tries], key=partial(_loss, excerpts))
     return candidate
 
 

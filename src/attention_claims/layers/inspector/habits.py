@@ -48,7 +48,7 @@ def _float32_softmax(
     if flat.passed:
         return None
     retried = flat.against(upcasting := replace(expected, upcasts=True))
-    # Such a softmax uses about a tenth of this tolerance, and float32 scores a hundredth.
+    # Such a softmax uses about a tenth of this tolerance, and float32 scores below a hundredth.
     if retried.passed and np.nanmedian(retried.excess) > 0.03:
         return upcasting, "Its softmax has only the digits of float32, which was allowed for."
     return None

@@ -18,14 +18,14 @@ class Mistake:
 
     Attributes:
         guesses: Numbers or vectors, the likeliest first.
-        is_positive: The fit multiplies the value. Otherwise it adds to it.
+        is_relative: The fit multiplies the value. Otherwise it adds to it.
     """
 
     code: str
     sentence: Callable[[Any], str]
     apply: Callable[[Variant, Any], Variant]
     guesses: Sequence[Any] = ()
-    is_positive: bool = True
+    is_relative: bool = True
 
     @property
     def is_vector(self) -> bool:

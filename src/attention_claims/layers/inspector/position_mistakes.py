@@ -194,5 +194,5 @@ def _alibi(layer: AttentionLayer) -> Iterator[Mistake]:
         lambda found: f"ALiBi's slopes are about {listed(found)}, but should be {listed(slopes)}.",
         lambda variant, found: variant.having(alibi_slopes=found),
         [slopes, geometric],
-        is_positive=False,
+        is_relative=False,
     )

@@ -161,7 +161,7 @@ def _norms(layer: AttentionLayer) -> Iterator[Mistake]:
 
     sentence = "The QK-norm has other gains than the expected ones."
     starts = [np.concatenate(list(gains.values())), np.tile(ones, len(gains))]
-    yield Mistake("qk-norm", lambda values: sentence, with_gains, starts, is_positive=False)
+    yield Mistake("qk-norm", lambda values: sentence, with_gains, starts)
 
 
 def _with_unit_gains(forward: Any, step: Any, Y: Array, gains: None) -> Any:
@@ -204,5 +204,5 @@ def _sinks(layer: AttentionLayer) -> Iterator[Mistake]:
         lambda found: f"The sinks are about {listed(found)}, but should be {listed(sinks)}.",
         lambda variant, found: variant.having(sinks=found),
         [sinks, 0 * sinks, -sinks],
-        is_positive=False,
+        is_relative=False,
     )

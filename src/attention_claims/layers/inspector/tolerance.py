@@ -76,7 +76,11 @@ def with_rounding(variant: Variant, rounding: Rounding, angle_type: str, upcasts
         return np.asarray(rounding(step(scores, i, j), 2) + rounding.noise(scores.shape) * reach)
 
     steps: dict[str, Wrapper] = {"project": project, "normalise": normalise, "angles": angles}
-    steps |= {"scores": after(2, 2 * upcast), "softmax": after(2, 2 * upcast), "merge": after(1)}
+    steps |= {
+        "scores": after(2, 2 * upcast),
+        "softmax": after(2, 2 * upcast),
+        "merge": after(1, 2 * upcast),
+    }
     optional: dict[str, tuple[object, Wrapper]] = {
         "rotate": (layer.rope, after(3)),
         "cap": (layer.softcap, after(3)),
