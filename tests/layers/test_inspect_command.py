@@ -36,7 +36,7 @@ def test_against_a_layer(inspect, monkeypatch):
     assert inspect("@right --expect @layer")[0] == 0
     status, out, err = inspect("@wrong --expect @layer --json")
     assert (status, json.loads(out)["findings"][0]["code"]) == (1, "scale")
-    assert "mistakes tried" in err
+    assert (err.count("loading"), "mistakes tried" in err) == (1, True)
 
 
 def test_against_a_function(inspect):

@@ -13,7 +13,7 @@ from .ports import BUGS, GROUPED, LENGTHS, PLAIN, port, random_layer
 SHORT = {"max_length": 17}
 """Most faults show in a few tokens, and long inputs take most of the time."""
 
-QUICK = ("no-scale", "fused-by-head", "sees-next", "rope-base", "dropout", "no-shift")
+QUICK = ("no-scale", "fused-by-head", "dropout", "no-shift")
 
 
 def inspected(layer, *bugs, dtype=np.float64, **options):

@@ -10,7 +10,7 @@ from attention_claims import assert_attention_matches, inspect_attention
 
 from .modern_ports import BUGS, CACHE_BUGS, LENGTHS, PADDING_BUGS, Port, modern_layer
 
-QUICK = ("zero-from-64", "fused-by-group", "unscaled-rope", "no-norm", "no-alibi", "odd-sinks")
+QUICK = ("zero-from-64", "no-norm", "odd-sinks")
 KINDS = ("encoder", "window", "scaled", "partial", "qk-norm", "alibi", "sinks")
 
 

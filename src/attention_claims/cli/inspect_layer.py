@@ -12,7 +12,7 @@ from typing import Any
 
 from attention_claims.cli.arguments import natural, require_writable
 from attention_claims.cli.progress import ProgressBar
-from attention_claims.harness.running.loading import LoadError, resolve
+from attention_claims.harness.running.loading import LoadError, did_you_mean, resolve
 from attention_claims.harness.running.worker import describe
 from attention_claims.layers.callables import UNITS
 from attention_claims.layers.inspector import DEFAULT_BUDGET, inspect_attention, width_of
@@ -20,6 +20,8 @@ from attention_claims.layers.inspector.progress import RECOVERING, Progress
 from attention_claims.layers.layer import AttentionLayer
 from attention_claims.results.files import FORMAT, json_text, write_atomically
 from attention_claims.results.text import plain
+
+NAMED = re.compile(r"(.+):([\w.]+)")
 
 
 def main(words: list[str]) -> int:
@@ -30,15 +32,16 @@ def main(words: list[str]) -> int:
     require_writable(Path(options.json) if options.json not in (None, "-") else None)
     # What the user's code prints must not land in the JSON.
     with redirect_stdout(sys.stderr), _Bars() as bars:
-        fn, expected = _load(options.function), _expected(options.expect, options.layer)
+        load = _Loader()
+        fn, expected = load.function(options.function), load.expected(options.expect, options.layer)
         if (d := options.d or width_of(expected) or width_of(fn)) is None:
             raise ValueError(f"{options.expect} does not show the width of its tokens: give --d")
         result = inspect_attention(
             fn,
             d,
             expected,
-            padded=_load(options.padded) if options.padded else None,
-            chunked=_load(options.chunked) if options.chunked else None,
+            padded=load.function(options.padded) if options.padded else None,
+            chunked=load.function(options.chunked) if options.chunked else None,
             max_length=options.max_length,
             dtype=options.dtype,
             max_queries=options.max_queries,
@@ -74,26 +77,44 @@ class _Bars(ExitStack):
         self._bar(done)
 
 
-def _load(spec: str) -> Any:
+class _Loader:
+    """Each file is run once: a second run would load its model again, or draw other weights."""
+
+    def __init__(self) -> None:
+        self._modules: dict[Path, Any] = {}
+
+    def function(self, spec: str) -> Any:
+        if not (named := NAMED.fullmatch(spec)):
+            raise ValueError(f"{spec} is not a function: name one as in mine.py:fn")
+        source, attribute = named.groups()
+        if (key := Path(source).expanduser().resolve()) not in self._modules:
+            self._modules[key] = _imported(source)
+        target = self._modules[key]
+        for part in attribute.split("."):
+            if not hasattr(target, part):
+                raise ValueError(f"{source} has no {attribute}{did_you_mean(part, dir(target))}")
+            target = getattr(target, part)
+        if not callable(target):
+            raise ValueError(f"{spec} is not a function: name one as in mine.py:fn")
+        return target
+
+    def expected(self, name: str | None, layer: int) -> Any:
+        """No name on Hugging Face has a colon, though a folder's may."""
+        if name is None:
+            return None
+        if NAMED.fullmatch(name) and not Path(name).is_dir():
+            return self.function(name)
+        return AttentionLayer.from_checkpoint(name, layer)
+
+
+def _imported(source: str) -> Any:
     try:
-        target, _ = resolve(spec)
+        return resolve(source)[0]
     except LoadError as error:
         raise ValueError(str(error)) from None
     except (Exception, SystemExit) as error:
         print(plain(describe(error)["traceback"]), end="", file=sys.stderr)
-        raise ValueError(f"importing {spec} failed") from None
-    if not callable(target):
-        raise ValueError(f"{spec} is not a function: name one as in mine.py:fn")
-    return target
-
-
-def _expected(name: str | None, layer: int) -> Any:
-    """No name on Hugging Face has a colon, though a folder's may."""
-    if name is None:
-        return None
-    if re.search(r":[\w.]+$", name) and not Path(name).is_dir():
-        return _load(name)
-    return AttentionLayer.from_checkpoint(name, layer)
+        raise ValueError(f"importing {source} failed") from None
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -39,19 +39,15 @@ class Explainer:
         failing = failures(comparisons)
         self._failure = failing[0]
         telling = _most_telling(failing)
+        # Longer inputs would multiply the cost, unless the fault needs them.
         longest = max(telling.length, DEFAULT_LENGTH, LONGEST_WINDOW + 64)
         self._comparisons = sorted(
             (one for one in comparisons if one.length <= longest),
             key=lambda one: (one is not telling, one.length > SHORT[-1], one.passed, one.length),
         )
         self._telling = Excerpt(telling, expected.variant)
-        self._lone, self._short = (
-            Excerpt(
-                min(comparisons, key=lambda c: (abs(c.length - n), abs(c.size - ORDINARY))),
-                expected.variant,
-            )
-            for n in (1, 7)
-        )
+        self._lone = Excerpt(_nearest(comparisons, 1), expected.variant)
+        self._short = Excerpt(_nearest(comparisons, 7), expected.variant)
         layer = expected.variant.layer
         self._table = [*weight_mistakes(layer), *score_mistakes(layer), *position_mistakes(layer)]
 
@@ -133,6 +129,10 @@ class Explainer:
         """Whether one mistake of a pair does the whole job, so that naming the other is false."""
         singles = [Candidate((m,), (v,)) for m, v in zip(pair.mistakes, pair.values, strict=True)]
         return len(singles) > 1 and any(self._contradiction(one) is None for one in singles)
+
+
+def _nearest(comparisons: list[Comparison], length: int) -> Comparison:
+    return min(comparisons, key=lambda one: (abs(one.length - length), abs(one.size - ORDINARY)))
 
 
 def _most_telling(failing: list[Comparison]) -> Comparison:
