@@ -212,7 +212,8 @@ def test_proof_steps(expect, draw, settings):
     for shape in SHAPES:
         for B, head in hard_heads(draw, d, (2.0, settings.norm_bound, 100.0), mu):
             tau = largest_tau(d, B, mu, eps_w, eps_v)
-            oracle = problem(draw, head, Noise(shape, tau), B, mu, eps_w, eps_v).oracle()
+            instance = problem(draw, head, Noise(shape, tau), B, mu, eps_w, eps_v)
+            oracle = instance.noise.added_to(head.function())  # B < 2 would leave the unit ball
             a, b, W, v = 0.5, 1 / B, head.W[0], oracle(E[:, None])
             y = oracle(
                 np.array([[b * E[i] + a * E[j], a * E[j]] for i in range(d) for j in range(d)])
