@@ -1,4 +1,4 @@
-"""The convex program of A's Theorem 5.1: minimise ‖W‖_* subject to a_kᵀ W b_k = t_k."""
+"""The convex program of A's Theorem 5.1 (v1): minimise ‖W‖_* subject to a_kᵀ W b_k = t_k."""
 
 from collections.abc import Callable
 from typing import Any

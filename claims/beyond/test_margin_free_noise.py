@@ -7,7 +7,7 @@ Statement
 Assumptions
     ‖W‖_F ≤ B with B ≥ 2; ν ≤ ‖v‖ ≤ 1, so v may be sparse; ε_W and ε_v in (0, 1).
 Source
-    This project's own, built on paper A's Theorem 6.2.
+    This project's own, built on paper A's Theorem 6.2 (v1).
 Checked
     Proved in Coq for every d and every oracle within τ. A learner is tested on both bounds at
     exactly this τ, under hostile noise.

@@ -6,7 +6,7 @@ Statement
 Assumptions
     v ≠ 0. If some v_i = 0, reflect the basis first.
 Source
-    This project's own remark on the hypotheses of paper A's Theorem 6.2.
+    This project's own remark on the hypotheses of paper A's Theorem 6.2 (v1).
 Checked
     Proved in Coq, and so is that inside the unit ball noise of size ‖v‖ hides everything. The
     error's fall with s is also tested, at τ = 1.

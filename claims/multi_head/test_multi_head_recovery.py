@@ -13,7 +13,7 @@ Checked
     Proved in Coq for every d and H, given probes in general position; that random ones are is not.
     A learner is tested on the count and the lengths; the number of heads, apart from their error;
     the error following the precision; the digits lost for each head; and edge cases.
-    This does not contradict A's Proposition 7.1: on its counterexample the answer is one head.
+    This does not contradict A's v1 Proposition 7.1: on its example the answer is one head.
 """
 
 import mpmath

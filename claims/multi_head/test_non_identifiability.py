@@ -33,7 +33,7 @@ from attention_claims.authoring import (
 CLAIM = Claim(
     id="multi-head-non-identifiability",
     statement="Heads that share W compute the same function however they split their total v.",
-    source="A Prop 7.1",
+    source="A v1 Prop 7.1",
     origin=Origin.STATED,
     position=90,
     settings={
@@ -56,7 +56,7 @@ def split_model(draw, W, b, heads):
 
 @check(Evidence.FORMAL, proves_claim=True)
 def test_theorem(coq):
-    """The paper's construction works, and Proposition 7.1 holds of every model with H ≥ 2."""
+    """The paper's construction works, and the proposition holds of every model with H ≥ 2."""
     coq.proves("shared_W_construction")
     coq.proves("non_identifiability")
 

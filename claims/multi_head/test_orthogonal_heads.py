@@ -41,7 +41,7 @@ from ..single_head.probe_rule import DIGITS_LOST, accuracy, accuracy_when_wide, 
 CLAIM = Claim(
     id="orthogonal-heads",
     statement="Heads in known orthogonal subspaces take Σ (d_h + d_h²) queries.",
-    source="A §7",
+    source="A v1 §7",
     origin=Origin.RECONSTRUCTED,
     position=100,
     settings={

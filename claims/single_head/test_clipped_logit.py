@@ -36,7 +36,7 @@ from attention_claims.authoring import (
 CLAIM = Claim(
     id="clipped-logit",
     statement="Clipped to [σ(−½), σ(½)], the logit is Lipschitz with constant 5.",
-    source="A Lemma 6.1",
+    source="A v1 Lemma 6.1",
     origin=Origin.STATED,
     position=60,
     settings={"lipschitz": Setting(5.0, 0.001, 1e6, "the constant to prove")},
@@ -73,7 +73,7 @@ def secant_slope(alpha, estimate):
 
 @check(Evidence.FORMAL, proves_claim=True)
 def test_theorem(coq, expect, settings):
-    """Lemma 6.1 holds with 5, and with another constant just if that is ≥ 2 + 2cosh(½)."""
+    """The lemma holds with 5, and with another constant just if that is ≥ 2 + 2cosh(½)."""
     coq.proves("clipped_logit")
     coq.states("clipped_logit", {}, constant=CLAIM.settings["lipschitz"].default)
     coq.proves("sharp_constant")

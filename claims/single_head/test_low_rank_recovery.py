@@ -8,8 +8,8 @@ Assumptions
 Source
     Paper A, Theorem 5.2 in v1 and Theorem 5.1 in v2.
 Checked
-    Proved in Coq, given the conclusion of Theorem 5.1. A learner is tested on the count and the
-    success rate, end to end, at two ranks, by our pass rule (see rop-recovery), and on edge cases.
+    Proved in Coq, given the conclusion of v1's Theorem 5.1. A learner is tested on the count and
+    the success rate, end to end, at two ranks, by our pass rule (see rop-recovery), and on edge cases.
     We also show where the paper's probes fail in float64.
 """
 
@@ -48,7 +48,7 @@ def outside(settings):
 CLAIM = Claim(
     id="low-rank-recovery",
     statement="If v ≠ 0 and rank W ≤ r, then d + C·r·2d queries recover (W, v), almost always.",
-    source="A Thm 5.2",
+    source="A v1 Thm 5.2",
     origin=Origin.STATED,
     position=50,
     settings=SETTINGS | {"norm": Setting(PLAIN_NORM, 1e-6, 1e4, "‖W‖_F")},
@@ -69,7 +69,7 @@ def problem(draw, settings, model, rank, label="Gaussian factors", **changes):
     return draw.instance(LEARNER, model, label, **arguments)
 
 
-@check(Evidence.FORMAL, proves_claim=True, given="Theorem 5.1's conclusion, and every a_k·v ≠ 0")
+@check(Evidence.FORMAL, proves_claim=True, given="v1 Theorem 5.1's conclusion, and a_k·v ≠ 0")
 def test_theorem(coq):
     """If the program returns every W of rank ≤ r, then d + m queries recover the head."""
     coq.proves("low_rank_recovery")

@@ -67,7 +67,7 @@ def outside(s):
 CLAIM = Claim(
     id="noisy-recovery",
     statement="With noise up to the theorem's τ, d + d² queries give W to ε_W and v to ε_v.",
-    source="A Thm 6.2",
+    source="A v1 Thm 6.2",
     origin=Origin.STATED,
     position=70,
     settings={
@@ -114,7 +114,7 @@ def problem(draw, head, noise, B, mu, eps_w, eps_v, label=None, digits=None):
 
 @check(Evidence.FORMAL, proves_claim=True)
 def test_theorem(coq):
-    """Theorem 6.2 holds for every d and every oracle within τ, with our τ, count and limits."""
+    """The theorem holds for every d and every oracle within τ, with our τ, count and limits."""
     coq.proves("noisy_recovery")
     d, B, mu, eps_w, eps_v = 7, 3.0, 0.25, 0.5, 0.125
     limits = limits_of(LEARNER, d=d)

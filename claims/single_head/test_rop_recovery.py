@@ -43,7 +43,7 @@ from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, outside, vali
 CLAIM = Claim(
     id="rop-recovery",
     statement="Least nuclear norm recovers a rank-r matrix from C·r·2d Gaussian rank-one values.",
-    source="A Thm 5.1",
+    source="A v1 Thm 5.1",
     origin=Origin.STATED,
     position=40,
     settings=SETTINGS,

@@ -98,5 +98,5 @@ def query_counts(d: int, heads: int, rank: int) -> dict[str, int]:
         "free parameters": free_parameters(d, heads, rank),
         "paper A, Theorem 4.1, for each head alone": heads * (d + d**2),
         "paper B, which needs far more digits": 4 * heads * d**2 - 2 * heads + 1,
-        "paper D": d + 2 * heads * (1 + d + d**2),
+        "Wang et al., IACR ePrint 2026/1678": d + 2 * heads * (1 + d + d**2),
     }
