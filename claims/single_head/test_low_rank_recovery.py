@@ -9,8 +9,8 @@ Source
     Paper A, Theorem 5.2 in v1 and Theorem 5.1 in v2.
 Checked
     Proved in Coq, given the conclusion of v1's Theorem 5.1. A learner is tested on the count and
-    the success rate, end to end, at two ranks, by our pass rule (see rop-recovery), and on edge cases.
-    We also show where the paper's probes fail in float64.
+    the success rate, end to end, at two ranks, by our pass rule (see rop-recovery), and on edge
+    cases. We also show where the paper's probes fail in float64.
 """
 
 import numpy as np
