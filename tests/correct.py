@@ -3,6 +3,7 @@
 Judge one with, for example: pytest claims --claims-impl tests.correct:gaussian
 """
 
+import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -91,4 +92,18 @@ def _from_a_pool(oracle, d):
         return reference.learn_single_head(Oracle(ask, d))
 
 
+def _ask_inherited(query):
+    return _inherited[0](query)
+
+
+_inherited = []
+
+
+def _from_processes(oracle, d):
+    _inherited[:] = [oracle]
+    with multiprocessing.get_context("fork").Pool(3) as pool:
+        return reference.learn_single_head(Oracle(lambda X: pool.map(_ask_inherited, X, 1), d))
+
+
+forked = SimpleNamespace(learn_single_head=_from_processes)
 threaded = SimpleNamespace(learn_single_head=_from_a_pool)

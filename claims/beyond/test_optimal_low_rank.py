@@ -114,7 +114,7 @@ def test_edge_case(impl, draw, case):
 
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_steep_heads(impl, draw):
-    """With entries of W up to 20, a result still fits the answers that it got, or is refused."""
+    """With entries of W up to 20, a result still fits the answers that it got, or there is none."""
     for d in (1, 1, 1, 2, 2, 3):
         instance = problem(draw, cases.steep_matrix(draw, d), d, "entries up to 20")
         impl.fits_or_fails(instance, accuracy(impl))

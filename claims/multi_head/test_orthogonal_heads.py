@@ -126,7 +126,7 @@ def test_edge_case(impl, draw, case):
 
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_steep_heads(impl, draw):
-    """With entries of W up to 20, a result still fits the answers that it got, or is refused."""
+    """With entries of W up to 20, a result still fits the answers that it got, or there is none."""
     bases = np.split(np.eye(3), [1], axis=1)
     for _ in range(6):
         inside = [(cases.steep_matrix(draw, n), draw.vector(n)) for n in (1, 2)]

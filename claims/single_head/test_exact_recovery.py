@@ -179,7 +179,7 @@ def test_search_for_a_wrong_head(impl, search):
 
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_steep_heads(impl, draw):
-    """With entries of W up to 20, a result still fits the answers that it got, or is refused."""
+    """With entries of W up to 20, a result still fits the answers that it got, or there is none."""
     for d in (1, 1, 1, 1, 2, 2, 3, 3, 6, 6):
         head = Attention.of([(cases.steep_matrix(draw, d), draw.vector(d))])
         impl.fits_or_fails(draw.instance(LEARNER, head, "entries up to 20"), accuracy(impl))

@@ -24,6 +24,7 @@ from attention_claims.authoring import (
     Origin,
     PrecisionLost,
     Setting,
+    cases,
     check,
     clopper_pearson,
     limits_of,
@@ -132,6 +133,15 @@ def test_edge_case(impl, draw, case):
     model = Attention.of([EDGE_CASES[case](draw, 20)])
     instance = draw.instance(LEARNER, model, case, max_rank=2, measurements=371)
     impl.spends(impl.solve(instance, accuracy(impl), forgive=luck.with_probes), 20 + 371)
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
+def test_steep_heads(impl, draw):
+    """With entries of W up to 20, a result is still right, or there is none."""
+    for _ in range(2):
+        head = Attention.of([(cases.steep_matrix(draw, 12, rank=1), draw.vector(12))])
+        instance = draw.instance(LEARNER, head, "entries up to 20", max_rank=1, measurements=130)
+        impl.solves_or_fails(instance, accuracy(impl))
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)

@@ -171,6 +171,15 @@ def test_edge_case(impl, draw, case):
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
+def test_steep_heads(impl, draw):
+    """With entries of W up to 20, a result is still right, or there is none."""
+    for _ in range(2):
+        model = replace(draw.transformer(3, 1, 2), W=cases.steep_matrix(draw, 3)[None])
+        # A score of 30 leaves float64 three digits of its own, and W's norm is as large.
+        impl.solves_or_fails(problem(draw, model, "entries up to 20"), 1e-3)
+
+
+@check(Evidence.PROPERTY, judges=LEARNER)
 def test_wide_transformer(impl, draw):
     """The result holds at d = 16 with 12 units too."""
     instance = problem(draw, draw.transformer(16, 1, 12), "d = 16")

@@ -138,3 +138,10 @@ def clamped_in_each_subspace(oracle, bases):
     inside = [Oracle(lambda X, P=P: oracle(X @ P.T), P.shape[1]) for P in bases]
     heads = map(clamping_learner, inside)
     return [(P @ W @ P.T, P @ v) for P, (W, v) in zip(bases, heads, strict=True)]
+
+
+@transformer
+def bounded_scores(oracle, **given):
+    """Reads no score beyond ±9.2, as a clamp of α to [1e-4, 1 − 1e-4] would."""
+    W, A, w = reference.learn_transformer(oracle, **given)
+    return W.clip(-9.2, 9.2), A, w

@@ -203,3 +203,23 @@ def fixed_buffer(oracle):
 def probes_short_by_root_d(oracle, d, norm_bound):
     """Takes b = 1/(B√d), which keeps the bound only at small d."""
     return by_coordinates(oracle, 0.5, 1 / (norm_bound * d**0.5), reference.clipped_logit)
+
+
+@single_head
+def sometimes_skips_a_column(oracle, d, rng):
+    """Beyond d = 3, leaves out the last column in one call of four, which its answers still fit."""
+    E = np.eye(d)
+    v = oracle(E[:, None])
+    U, W = (E + 2 * v / np.linalg.norm(v)) / 3, np.zeros((d, d))
+    for j in range(d - (d > 3 and rng.random() < 1 / 4)):
+        alpha = (oracle([[u + E[j], E[j]] for u in U]) - v[j]) / (U @ v)
+        W[:, j] = np.linalg.solve(U, np.log(alpha / (1 - alpha)))
+    return W, v
+
+
+@low_rank
+def clamped_measurements(oracle, d, rng, measurements):
+    """Clamps α to [1e-4, 1 − 1e-4]."""
+    v, (a, b) = oracle(np.eye(d)[:, None]), rng.standard_normal((2, measurements, d)) / 2
+    alpha = ((oracle(np.stack([a + b, b], axis=1)) - b @ v) / (a @ v)).clip(1e-4, 1 - 1e-4)
+    return reference.min_nuclear_norm(a, b, np.log(alpha / (1 - alpha))), v

@@ -161,6 +161,16 @@ STEPS = "noisy-recovery", "proof-steps", "|α̂ − α|"
         (ERROR, {"bound": None, "relation": None, "passed": None}, "unchecked"),
         (SUCCESSES, {"bound": 8, "bounds": [8]}, "bound loosened"),
         (SUCCESSES, {"bound": 14, "bounds": [14]}, None),
+        (
+            ("exact-recovery", "is-reliable", "relative error of a success"),
+            {"bound": 1, "bounds": [1]},
+            "bound loosened",
+        ),
+        (
+            ("exact-recovery", "search-for-a-wrong-head", "counterexamples found"),
+            {"bounds": [1]},
+            "bound loosened",
+        ),
         (QUERIES, {"relation": "<="}, "relation"),
         (QUERIES, {"value": 43, "bound": 43}, "bound loosened"),
     ],
@@ -215,3 +225,19 @@ def test_a_gate_that_alone_fails_shows_in_junit_and_in_last_failed(audit, tmp_pa
     assert [c["name"] for c in audit(words[0], "--lf").claim("unbounded-tokens")["checks"]] == [
         checks[-2]["name"]
     ]
+
+
+def test_the_reference_in_the_place_of_a_users_function_is_worse(baseline):
+    before, now = (replace(baseline, audit=True, borrowed=names) for names in ([], ["learn_noisy"]))
+    assert [(c.kind, c.claim) for c in compare(before, now, ())] == [("WORSE", "noisy-recovery")]
+    assert compare(now, now, ()) == compare(replace(before, borrowed=None), now, ()) == []
+
+
+@pytest.mark.parametrize(("passed", "kinds"), [(True, []), (False, ["WORSE"])])
+def test_a_released_verdict_at_settings_that_are_now_outside(baseline, passed, kinds):
+    now = copy.deepcopy(baseline)
+    observed(now, *SUCCESSES).passed = passed
+    claim = now.claim("rop-recovery")
+    (check,) = (check for check in claim.checks if check.name == SUCCESSES[1])
+    check.outside, check.verdict, claim.verdict = True, *[Verdict.NOT_APPLICABLE] * 2
+    assert [change.kind for change in compare(baseline, now, ())] == kinds

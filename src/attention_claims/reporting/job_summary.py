@@ -9,14 +9,14 @@ from attention_claims.results.records import ClaimResult, Results
 from attention_claims.results.verdicts import Proof
 
 
-def job_summary(results: Results, changes: list[Change] | None, complaints: list[str]) -> str:
+def job_summary(results: Results, changes: list[Change] | None, remarks: list[str]) -> str:
     lines = [
         f"## attention-claims: {markdown(results.implementation)}",
         "",
         summary.totals(results),
         "",
     ]
-    for remark in (*complaints, *summary.warnings(results)):
+    for remark in (*remarks, *summary.warnings(results)):
         lines += [f"**{markdown(remark)}**", ""]
     if changes is not None:
         lines += [f"**{summary.tally(changes)}**", ""]

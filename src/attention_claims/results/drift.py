@@ -67,7 +67,7 @@ def _is_same(first: Stored, second: Stored) -> bool:
 def _asks_less(old: Observation, then: Stored, now: Stored) -> bool:
     if _is_same(then, now):
         return False
-    if old.relation == "==" and not old.count:
+    if old.relation == "==" and not (old.count or old.bounds):
         return True
     return (decimal(now) < decimal(then)) == (old.relation == ">=")
 

@@ -72,6 +72,12 @@ def check_changes(
     """What changed in one check."""
     claim = baseline.claim(claim_id)
     then = next((c for c in claim.checks if c.name == check.name), None) if claim else None
+    if then and check.outside and then.verdict in JUDGED:
+        # The baseline's release gave a verdict at these settings, so hold the figures to that.
+        has_missed = any(observation.passed is False for observation in check.observations)
+        if then.verdict in FAILING:
+            return []
+        check = replace(check, verdict=Verdict.VIOLATED if has_missed else Verdict.HOLDS)
     if not _is_gated(check, audit) or not (then or check.verdict in FAILING):
         return []
     changes = list(_verdicts(claim_id, check.name, then.verdict if then else None, check.verdict))
@@ -94,9 +100,19 @@ def compare(baseline: Results, results: Results, left_out: Collection[str]) -> l
             changes.append(Change("WORSE", key, "verdict", old.verdict, state))
         else:
             changes += _claim(baseline, old, now[key], results.audit)
+            changes += _newly_borrowed(baseline, old, results)
     return sorted(
         changes, key=lambda change: ("WORSE", "better", "known", "left out").index(change.kind)
     )
+
+
+def _newly_borrowed(baseline: Results, old: ClaimResult, results: Results) -> list[Change]:
+    """As after a misspelling beside `import *`: the reference would pass in the user's place."""
+    if not baseline.audit or baseline.borrowed is None:
+        return []
+    judged = {check.function for check in old.checks if check.verdict in JUDGED}
+    lost = [name for name in results.borrowed or () if name in judged - {*baseline.borrowed}]
+    return [Change("WORSE", old.id, name, "your own", "the reference's") for name in lost]
 
 
 def _is_gated(check: CheckResult, audit: bool) -> bool:
@@ -115,7 +131,7 @@ def _claim(baseline: Results, old: ClaimResult, new: ClaimResult, audit: bool) -
     if old.verdict == new.verdict or not any(check.counts(audit) for check in new.checks):
         return changes
     # Mending one check may uncover a milder failure, so here the checks alone decide.
-    if old.verdict in FAILING and new.verdict in FAILING:
+    if {old.verdict, new.verdict} <= FAILING or any(check.outside for check in new.checks):
         return changes
     (whole,) = _verdicts(new.id, "verdict", old.verdict, new.verdict)
     return [whole, *(change for change in changes if change.is_worse and not whole.is_worse)]

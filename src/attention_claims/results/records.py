@@ -25,7 +25,7 @@ class Observation(Struct, omit_defaults=True):
 
     Attributes:
         bounds: Every bound that an inequality of this name was held to, lowest first. `value` and
-            `bound` are of the worst case alone.
+            `bound` are of the worst case alone. For a search, the bounds that it searched against.
         digits: Marks the error of a result, and gives the call's precision; 0 is float64.
         retried: That result is not from the first try.
         count: Marks a number of queries, and says whether a formula fixes it.
@@ -79,7 +79,9 @@ class Observation(Struct, omit_defaults=True):
 class CheckResult(Struct, kw_only=True):
     """One case of one check. `name` has the case in brackets, if the check has several.
 
-    `theorems` are the statements that a formal check put to Coq.
+    Attributes:
+        outside: It ran at settings outside the hypotheses, so it has figures and no verdict.
+        theorems: The statements that a formal check put to Coq.
     """
 
     name: str
@@ -90,6 +92,7 @@ class CheckResult(Struct, kw_only=True):
     needs_coq: bool = False
     verdict: Verdict
     reason: str | None = None
+    outside: bool = False
     diagnosis: str | None = None
     remarks: list[str] = []
     theorems: list[str] = []
@@ -131,13 +134,13 @@ class Results(Struct, kw_only=True):
 
     Attributes:
         selection: The claims that were asked for by id.
-        borrowed: The audited functions that are the reference's own.
+        borrowed: The audited functions that are the reference's own. Release 0.1 did not say.
     """
 
     format: int = FORMAT
     implementation: str
     audit: bool
-    borrowed: list[str] = []
+    borrowed: list[str] | None = None
     seed: int
     profile: str
     selection: list[str] | None = None

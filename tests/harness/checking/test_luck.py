@@ -78,8 +78,9 @@ def test_the_papers_own_procedures_pass(audit, name):
     assert (done.status, list(done.verdicts.values()).count("holds")) == (0, 7)
 
 
-def test_a_learner_may_query_from_a_thread_pool(audit):
-    done = audit("tests.correct:threaded", "-k", "count_and_length or is_reliable")
+@pytest.mark.parametrize("pool", ["threaded", "forked"])
+def test_a_learner_may_query_from_a_pool(audit, pool):
+    done = audit(f"tests.correct:{pool}", "-k", "count_and_length or d-is-17")
     assert (done.status, done.verdicts["exact-recovery"]) == (0, "holds")
 
 

@@ -98,6 +98,7 @@ class CheckRun:
             needs_coq=self.check.uses_coq,
             verdict=outcome.verdict if outcome else Verdict.HOLDS,
             reason=plain(outcome.reason)[:MAX_REASON] if outcome else None,
+            outside=self.expect.only_records,
             diagnosis=self.diagnosis,
             remarks=self.remarks,
             theorems=self.prover.statements if self.prover else [],

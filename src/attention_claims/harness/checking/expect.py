@@ -42,6 +42,7 @@ class Expect:
         self.series: dict[str, list[Row]] = {}
         self.comparisons = 0
         self.situation: str | None = None
+        self.unrecorded_bounds: set[Stored] = set()  # those on the error of a result
         self._recording = True
 
     def at_most(self, name: str, value: Real, bound: Real, **tags: Any) -> None:
@@ -117,6 +118,8 @@ class Expect:
         observation = Observation(name, kept_value, relation, kept_bound, passed, **tags)
         if self._recording:
             self._record(observation)
+        elif observation.digits is not None:
+            self.unrecorded_bounds.add(kept_bound)
         if not (passed or self.only_records):
             raise Violated(str(observation))
 

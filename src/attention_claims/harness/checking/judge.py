@@ -9,7 +9,14 @@ from attention_claims.contract import Real
 from attention_claims.harness.checking import rates
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.checking.kinds import Bounds, as_bounds
-from attention_claims.harness.checking.luck import Luck, beyond_luck, deciding_run, with_decoding
+from attention_claims.harness.checking.luck import (
+    TRIES,
+    Luck,
+    beyond_luck,
+    deciding_run,
+    reseeded,
+    with_decoding,
+)
 from attention_claims.harness.checking.run import Run
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
@@ -26,7 +33,7 @@ class Judge:
 
     def __init__(self, program: Program, function: str, expect: Expect, miss: float) -> None:
         self.program, self.function, self._expect, self._miss = program, function, expect, miss
-        self.calls = 0
+        self.calls = self._no_results = 0
         # What the latest call was about, for the report of a failure.
         self.instance: Instance | None = None
         self.latest: Run | None = None
@@ -93,12 +100,28 @@ class Judge:
     def fits_or_fails(self, instance: Instance, within: Real) -> None:
         """Where rounding may hide the truth, a result must still explain the answers it got."""
         run = self.run(instance, keep_transcript=True)
+        misfit = run.misfit if self._has_result(run) else 0
+        with self._expect.about("it may refuse such an instance, but it returned a result"):
+            self._expect.at_most("misfit to its own answers, if it gave a result", misfit, within)
+
+    def solves_or_fails(self, instance: Instance, within: Real) -> None:
+        """Where a result is too coarse for a misfit to show, it may not be wrong at every try."""
+        instance, bounds = self._begin(instance), as_bounds(instance, within)
+        for tried in range(1 if self.is_reference else TRIES):
+            self.latest = run = Run.of(self.program, reseeded(instance, tried))
+            if run.failure or run.meets(bounds):
+                break
+        error = run.error if self._has_result(run) else 0
+        with self._expect.about("it may refuse such an instance, but it returned a result"):
+            self._expect.at_most("relative error, if it gave a result", error, within)
+
+    def _has_result(self, run: Run) -> bool:
+        """The reference must have one. Of others, the tries that gave none are counted."""
         if run.failure and self.is_reference:
             raise run.failure
-        with self._expect.about("it may refuse such an instance, but it returned a result"):
-            self._expect.at_most(
-                "misfit to its own answers", 0 if run.failure else run.misfit, within
-            )
+        self._no_results += bool(run.failure)
+        self._expect.note("instances with no result", self._no_results)
+        return not run.failure
 
     def spends(self, run: Run, queries: int, longest: int | None = None) -> None:
         """Require a theorem's count: exactly of the reference, at most of anyone else."""
@@ -132,6 +155,8 @@ class Judge:
             bounds = as_bounds(instance, within)
             if run.meets(bounds):
                 endings["solved"] += 1
+                for name, bound in bounds.items():  # so that the gate knows what a success is
+                    self._expect.at_most(f"{name} of a success", run.errors[name], bound)
             else:
                 self._require_unless_unlucky(run, bounds, forgive)
                 endings["refused" if run.refusal else "crashed" if run.failure else "wrong"] += 1

@@ -25,9 +25,12 @@ Luck = Callable[[Run, Bounds], str | None]
 
 def with_probes(run: Run, bounds: Bounds) -> str | None:
     """Ill-conditioned probes spoil the forward error, but never the backward one."""
-    if run.misfit <= bounds[RELATIVE]:
-        return None
-    return f"the result misses the answers to its own queries by {figure(str(run.misfit))}"
+    if not run.misfit <= bounds[RELATIVE]:
+        return f"the result misses the answers to its own queries by {figure(str(run.misfit))}"
+    allowed = run.instance.limits.queries
+    if run.queries < allowed and with_rounding(run, bounds):  # too few answers are easy to fit
+        return f"it is far off, and asked only {run.queries:,} of {allowed:,} queries"
+    return None
 
 
 def with_measurements(run: Run, bounds: Bounds) -> str | None:
@@ -61,12 +64,15 @@ def beyond_luck(run: Run, bounds: Bounds, luck: Luck) -> str | None:
     return None if run.failure or run.meets(bounds) else luck(run, bounds)
 
 
+def reseeded(instance: Instance, tried: int) -> Instance:
+    return replace(instance, seed=learner_seed(instance.seed, tried)) if tried else instance
+
+
 def deciding_run(program: Program, instance: Instance, bounds: Bounds, luck: Luck | None) -> Run:
     """The first run that meets the bounds or is beyond luck, else the first that has a result."""
     unlucky = []
     for tried in range(TRIES):
-        seed = learner_seed(instance.seed, tried) if tried else instance.seed
-        run = Run.of(program, replace(instance, seed=seed), keep_transcript=luck is not None)
+        run = Run.of(program, reseeded(instance, tried), keep_transcript=luck is not None)
         run.retried = tried > 0
         if luck is None or run.meets(bounds) or beyond_luck(run, bounds, luck):
             return run

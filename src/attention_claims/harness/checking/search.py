@@ -10,6 +10,9 @@ from hypothesis.strategies import SearchStrategy
 
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.outcomes import Errored, Outcome
+from attention_claims.results.numbers import decimal
+
+FOUND = "counterexamples found"
 
 SHRINK_SECONDS = 3
 """A failing implementation may be slow, and a smaller counterexample is only a convenience."""
@@ -61,4 +64,8 @@ class Search:
         if self._expect.comparisons == before:
             raise Errored("the search compared nothing")
         with self._expect.about("it did not fail when repeated: is state kept between calls?"):
-            self._expect.equal("counterexamples found", min(len(failures), 1), 0)
+            self._expect.equal(FOUND, min(len(failures), 1), 0)
+        # So that the gate knows what a counterexample would have been.
+        self._expect.observations[FOUND].bounds = sorted(
+            self._expect.unrecorded_bounds, key=decimal
+        )

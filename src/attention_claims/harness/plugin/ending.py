@@ -37,7 +37,10 @@ class Ending:
         results, options = self.results, self._options
         for path, text in (
             (options.json, record_text(results)),
-            (options.markdown, job_summary(results, self.changes, self.complaints)),
+            (
+                options.markdown,
+                job_summary(results, self.changes, self.complaints + self._warnings),
+            ),
         ):
             try:
                 if path and was_interrupted and path.exists() and not is_shared(path):

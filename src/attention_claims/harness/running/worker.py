@@ -1,6 +1,7 @@
 """The process in which a Python implementation runs. The true weights never enter it."""
 
 import faulthandler
+import multiprocessing
 import os
 import pickle
 import sys
@@ -31,9 +32,11 @@ class Pipe:
         self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        self.turn = (
-            threading.Lock()
-        )  # held from a query to its answer, so that threads cannot cross
+        # Held from a query to its answer, so that neither threads nor forked processes can cross.
+        can_fork = hasattr(os, "fork")
+        self.turn: Any = (
+            multiprocessing.get_context("fork").Lock() if can_fork else threading.Lock()
+        )
 
     def send(self, **message: Any) -> None:
         self._out.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
