@@ -156,7 +156,7 @@ Definition clipped_logit : Prop := forall alpha estimate,
   sigmoid (- (1/2)) <= alpha <= 1 - sigmoid (- (1/2)) ->
   Rabs (logit (clip estimate) - logit alpha) <= 5 * Rabs (estimate - alpha).
 
-(** Ours: 2 + 2cosh(½) serves too, and nothing smaller does. *)
+(** The lemma's middle bound, 2 + 2cosh(½), serves too. Ours: nothing smaller does. *)
 Definition sharp_constant : Prop := forall constant,
   clipped_logit_is_lipschitz constant <-> 2 + 2 * cosh (1/2) <= constant.
 

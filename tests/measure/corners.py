@@ -1,6 +1,6 @@
 """Run every setting at the high end of its range, one at a time. `make test-slow` has the low ends.
 
-python -m tests.measure.corners [CLAIM ...]
+python -m tests.measure.corners [CLAIM[:SETTING] ...]
 """
 
 import sys
@@ -15,7 +15,9 @@ from tests.test_settings import corners, is_sound
 def main(*claims):
     unsound = 0
     for key, entry in load_catalogue().items():
-        for words in corners(entry, ["high"]) if key in (claims or [key]) else ():
+        for words in corners(entry, ["high"]):
+            if claims and not {key, f"{key}:{words[1].split('=')[1]}"} & set(claims):
+                continue
             start = time.monotonic()
             with tempfile.TemporaryDirectory() as folder:
                 done = run_module("attention_claims.cli", "check", *words, "-q", folder=folder)
