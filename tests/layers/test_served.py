@@ -81,9 +81,10 @@ def test_a_seed_repeats_the_result(llama):
     assert np.array_equal(recovered(LLAMA).layer.q, llama.layer.q)
 
 
-def test_the_layer_can_be_inspected():
-    found = recovered(FORMS["gpt-2"])
-    assert inspect_attention(found.layer, 16, found.layer).verdict == "matches"
+def test_the_layer_can_be_inspected(llama):
+    unrotated = replace(llama.layer, rope=None, rope_frequencies=None)
+    assert inspect_attention(llama.layer, 16, llama.layer).verdict == "matches"
+    assert inspect_attention(unrotated, 16, llama.layer).verdict != "matches"
 
 
 def test_the_layer_can_be_saved(llama, tmp_path):
@@ -170,6 +171,7 @@ def test_refusals_name_the_cause_within_the_budget(name):
     assert sum(sizes) <= told.get("max_queries", 20_000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [1e-3, 1e-5])
 @pytest.mark.parametrize("where", ["eps", "base", "cap"])
 def test_a_near_miss_is_right_or_refused(where, error):
