@@ -49,6 +49,7 @@ audit-results: $(VENV)/.with-mutation
 	$(BIN)/python -m tests.measure.seeds faults --seeds 3
 	$(BIN)/python -m tests.measure.seeds sometimes
 	$(BIN)/python -m tests.measure.seeds correct
+	$(BIN)/python -m tests.measure.cost_gate
 	$(BIN)/python -m tests.measure.mutation
 
 baseline: $(VENV)/.with-test

@@ -8,6 +8,14 @@ from attention_claims.results.numbers import decimal
 pytestmark = pytest.mark.full_size
 
 
+def test_low_rank_at_256(bench, draw):
+    work = "learn_low_rank, d = 256, r = 4, m = 6,144"
+    instance, *_ = problems.low_rank(draw, d=256, r=4, C=3)
+    run = bench.time(instance, 1e-7 if bench.is_reference else problems.ITERATIVE)
+    bench.target(work, "own seconds", run["own_seconds"], "<=", 60)
+    bench.target(work, "peak MB", run["peak_megabytes"], "<=", 2000)
+
+
 def test_single_head_at_768(bench, draw):
     work = "learn_single_head, d = 768"
     run = bench.time(*problems.single_head(draw, d=768)[:2])

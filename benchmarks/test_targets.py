@@ -23,14 +23,6 @@ def test_nuclear_norm_against_scs(bench, draw):
     bench.record["baseline"] = theirs
 
 
-def test_low_rank_at_256(bench, draw):
-    work = "learn_low_rank, d = 256, r = 4, m = 6,144"
-    instance, *_ = problems.low_rank(draw, d=256, r=4, C=3)
-    run = bench.time(instance, 1e-7 if bench.is_reference else problems.ITERATIVE)
-    bench.target(work, "own seconds", run["own_seconds"], "<=", 60)
-    bench.target(work, "peak MB", run["peak_megabytes"], "<=", 2000)
-
-
 def test_multi_head_against_mpmath(bench, draw):
     work = "learn_multi_head, (d, H) = (16, 8), 180 digits"
     instance, *_ = problems.multi_head(draw, d=16, H=8)

@@ -57,6 +57,8 @@ def equal_angle_basis(v: Array) -> Array:
 
 def in_basis(oracle: Oracle, P: Array) -> Oracle:
     """The oracle for tokens that are given by their coordinates in the columns of P."""
-    return Oracle(
-        lambda X: oracle(X @ P.T), P.shape[1], digits=oracle.digits, tolerance=oracle.tolerance
-    )
+
+    def ask(X: Array) -> Array:
+        return np.asarray(oracle(np.tensordot(X, P.T, 1)))  # one product; @ makes one a query
+
+    return Oracle(ask, P.shape[1], digits=oracle.digits, tolerance=oracle.tolerance)

@@ -9,7 +9,7 @@ from scipy.stats import linregress, t
 from attention_claims.results.cost_gate import compare_costs, read_cost_baseline
 from attention_claims.results.files import ResultsError, write_record
 from attention_claims.results.measurements import Benchmarks, Case, Sweep
-from attention_claims.results.scaling import curves, power_law
+from attention_claims.results.scaling import leading_power, power_law
 
 SIZES = (10, 20, 40, 80)
 
@@ -93,7 +93,9 @@ def test_the_fit_is_scipys_over_the_five_largest_sizes(count):
     assert fit.margin == pytest.approx(line.stderr * t.ppf(0.975, min(count, 5) - 2), rel=1e-3)
 
 
-def test_load_on_one_size_does_not_tilt_the_fit():
-    loaded = record(lambda d: 2 * d**3, kernels=(2, 2)).cases[-1]
-    (curve,) = curves(record(cases=[*record().cases[:-1], loaded])).values()
-    assert curve.time.exponent == pytest.approx(3)
+@pytest.mark.parametrize("power", [3, 4])
+def test_an_overhead_does_not_flatten_the_fit(power):
+    sizes = [50, 80, 120, 200, 300, 450]
+    costs = [d + 200 * (d / 200) ** power for d in sizes]
+    assert power_law(sizes, costs).exponent < power - 0.5
+    assert leading_power(sizes, costs, overhead=1).exponent == pytest.approx(power)

@@ -30,6 +30,7 @@ def test_sweep(bench: Bench, draw: Draw, sweep: Scaling, size: int) -> None:
         "queries_exponent": sweep.queries,
         "time_exponent": sweep.time,
         "memory_exponent": sweep.memory,
+        "overhead_exponent": sweep.overhead,
         "term": sweep.term,
         "hidden_by": sweep.hidden_by,
         "adaptive": FUNCTIONS[sweep.function].adaptive,

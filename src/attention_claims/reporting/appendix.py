@@ -50,6 +50,8 @@ def _scaling(timings: Benchmarks) -> Lines:
     for curve, fit in fitted:
         if abs(gap := abs(fit.exponent) - abs(curve.sweep.time_exponent)) > AGREEMENT:
             cause = (curve.sweep.hidden_by if gap < 0 else None) or "The cause is not known"
+            if abs(gap) <= fit.margin:
+                cause = "Its interval includes the prediction" + f". {cause}" * (gap < 0)
             yield (
                 f"- **{markdown(curve.name)} over {markdown(curve.sweep.parameter)}** is "
                 f"{'flatter' if gap < 0 else 'steeper'} than predicted. {markdown(cause)}."

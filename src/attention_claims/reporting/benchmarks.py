@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from attention_claims.results.measurements import Benchmarks, Table, Target
 from attention_claims.results.numbers import figure
-from attention_claims.results.scaling import FITTED_SIZES, Curve, Fit, curves
+from attention_claims.results.scaling import Curve, Fit, curves
 
 Row = dict[str, str]
 
@@ -18,10 +18,10 @@ def _fit_row(curve: Curve) -> Row:
     def beside(fit: Fit | None, predicted: float | None) -> str:
         return f"{fit} ({predicted:g})" if fit and predicted is not None else ""
 
-    sweep, sizes = curve.sweep, list(curve.cases)[-FITTED_SIZES:]
+    sweep, sizes = curve.sweep, list(curve.cases)
     return {
         "function": curve.name,
-        "fitted over": f"{sweep.parameter} {sizes[0]}..{sizes[-1]}",
+        "sizes": f"{sweep.parameter} {sizes[0]}..{sizes[-1]}",
         "queries": beside(curve.queries, sweep.queries_exponent),
         "time": beside(curve.time, sweep.time_exponent),
         "memory": beside(curve.memory, sweep.memory_exponent),

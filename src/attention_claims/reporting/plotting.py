@@ -11,6 +11,8 @@ from attention_claims.results.numbers import Stored, decimal
 # From Okabe and Ito's palette, which readers with any colour vision can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BOUND = {"color": "#444444", "linestyle": "--", "linewidth": 1.2}
+LEGEND_WIDTH = 120
+"""The characters that fit in one line, where a marker counts as 8."""
 
 
 def blank() -> Any:
@@ -36,7 +38,7 @@ def image(canvas: Any, kind: str = "png") -> bytes:
         for axes in canvas.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    columns = len(entries) if len(entries) <= 4 else 3
+    columns = math.ceil(len(entries) / math.ceil(sum(len(e) + 8 for e in entries) / LEGEND_WIDTH))
     style = {"loc": "outside upper center", "ncols": columns, "frameon": False, "fontsize": 9}
     canvas.legend(entries.values(), entries, **style)
     # The opaque background suits light and dark pages.

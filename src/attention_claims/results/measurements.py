@@ -1,7 +1,7 @@
 """The records of the benchmarks and of the studies. Their fields are the keys of the JSON."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -34,6 +34,7 @@ class Sweep(Struct, omit_defaults=True):
     """A case's place in a sweep over one parameter, and the exponents that are predicted.
 
     Attributes:
+        overhead_exponent: That of the interpreter's cost, which is fitted beside the leading term.
         term: The step of the reference that the predicted time comes from. Release 0.1 has none,
             and its prediction includes the oracle's time.
         hidden_by: What outweighs that step at the sizes that can be run.
@@ -46,6 +47,7 @@ class Sweep(Struct, omit_defaults=True):
     queries_exponent: float | None
     time_exponent: float
     memory_exponent: float | None = None
+    overhead_exponent: float | None = None
     term: str | None = None
     hidden_by: str | None = None
     adaptive: bool = False
@@ -80,7 +82,7 @@ class Case(Timing, kw_only=True):
     """`outcome` is pytest's, and `reason` says why it is "failed"."""
 
     id: str
-    outcome: str
+    outcome: Literal["passed", "failed", "skipped"]
     reason: str | None = None
     free_parameters: int | None = None
     sweep: Sweep | None = None

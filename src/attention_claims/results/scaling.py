@@ -4,12 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, geometric_mean, linear_regression
+from statistics import fmean, linear_regression
 
 from attention_claims.results.measurements import Benchmarks, Case, Sweep
 
 FITTED_SIZES = 5
-"""A fit takes this many of the largest sizes, where the leading term rules best."""
+"""A plain power law takes this many of the largest sizes. Fitting an overhead needs as many."""
 
 STUDENT_T = {3: 12.706, 4: 4.303, 5: 3.182}
 """By the number of sizes n, the 97.5th percentile of Student's t with n − 2 degrees of freedom."""
@@ -41,6 +41,24 @@ def power_law(sizes: Sequence[float], costs: Sequence[float]) -> Fit | None:
     return Fit(slope, STUDENT_T[len(x)] * math.sqrt(scatter / (len(x) - 2) / spread))
 
 
+def leading_power(sizes: Sequence[float], costs: Sequence[float], overhead: float) -> Fit:
+    """k in a·size^overhead + b·size^k, by least squares on the logarithms.
+
+    The small sizes fix the overhead, which would flatten a plain power law at the large ones too.
+    """
+    # Slow to import, and the gate needs none of them.
+    import numpy as np
+    from scipy.optimize import least_squares
+    from scipy.special import stdtrit
+
+    x, y = np.log(sizes) - np.log(sizes).mean(), np.array([*map(math.log, costs)])
+    start = [y.mean() - 1, y.mean() - 1, linear_regression(list(x), list(y)).slope]
+    found = least_squares(lambda p: np.logaddexp(p[0] + overhead * x, p[1] + p[2] * x) - y, start)
+    freedom = len(x) - len(start)
+    variance = 2 * found.cost / freedom * np.linalg.pinv(found.jac.T @ found.jac)[2, 2]
+    return Fit(float(found.x[2]), float(stdtrit(freedom, 0.975) * math.sqrt(variance)))
+
+
 @dataclass(frozen=True)
 class Curve:
     """The cases of one sweep that passed, by size. `sweep` is that of the first."""
@@ -55,16 +73,16 @@ class Curve:
 
     @property
     def seconds(self) -> dict[int, float]:
-        """The time that `sweep.time_exponent` predicts, at the machine's mean speed."""
-        if self.sweep.term is None:
-            return {size: case.seconds for size, case in self.cases.items()}
-        paces = {size: geometric_mean(c.calibration.values()) for size, c in self.cases.items()}
-        mean = geometric_mean(paces.values())
-        return {size: case.own_seconds * mean / paces[size] for size, case in self.cases.items()}
+        """The time that `sweep.time_exponent` predicts."""
+        own = self.sweep.term is not None
+        return {size: c.own_seconds if own else c.seconds for size, c in self.cases.items()}
 
     @property
     def time(self) -> Fit | None:
-        return power_law(list(self.cases), list(self.seconds.values()))
+        sizes, seconds = list(self.cases), list(self.seconds.values())
+        if self.sweep.overhead_exponent is None or len(sizes) < FITTED_SIZES:
+            return power_law(sizes, seconds)
+        return leading_power(sizes, seconds, self.sweep.overhead_exponent)
 
     @property
     def queries(self) -> Fit | None:
