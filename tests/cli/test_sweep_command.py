@@ -57,16 +57,11 @@ def test_a_miss_within_the_hypotheses_fails(sweep):
 
 @pytest.mark.slow
 def test_a_learners_crash_outside_is_shown_and_drawn(cli, tmp_path):
-    (tmp_path / "mine.py").write_text(
-        "from attention_claims import reference\n"
-        "def learn_noisy(oracle, **given):\n"
-        "    if oracle.tolerance > 1e-4: raise KeyError('[red]loud')\n"
-        "    return reference.learn_noisy(oracle, **given)\n"
-    )
-    words = "noise=1,1000", "--impl=mine.py", "--profile=quick", "--plot=out.svg"
+    (tmp_path / "mine.py").write_text("def learn_noisy(oracle): raise KeyError('[red]loud')")
+    words = "noise=1000", "--impl=mine.py", "--profile=quick", "--plot=out.svg"
     done = cli("sweep", "noisy-recovery", *words)
     assert done.status == 0, done.output
-    assert "ended early" in " ".join(rows(done.output))
+    assert "no result in" in " ".join(rows(done.output))
     assert "[red]loud" in done.output
     assert "outside the hypotheses" in (tmp_path / "out.svg").read_text(encoding="utf-8")
 

@@ -4,13 +4,14 @@ import argparse
 import io
 import sys
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Generator
 from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from attention_claims.cli import check
 from attention_claims.cli.arguments import natural, require_writable
@@ -21,8 +22,9 @@ from attention_claims.harness.plugin import CHECK_RUN
 from attention_claims.harness.running.loading import did_you_mean
 from attention_claims.reporting.sweeps import sweep_lines
 from attention_claims.results.files import read_record, write_atomically, write_record
-from attention_claims.results.records import Results, Settings
+from attention_claims.results.records import ClaimResult, Results, Settings
 from attention_claims.results.sweeps import ClaimSweep, Point
+from attention_claims.results.text import plain
 from attention_claims.results.verdicts import Verdict
 
 MAX_VALUES = 100
@@ -44,11 +46,7 @@ def main(words: list[str]) -> int:
         for settings in plan:
             progress(len(points))
             run = _run(given, settings)
-            (result,) = run.claims
-            if not any(
-                c.observations or c.verdict != Verdict.NOT_IMPLEMENTED for c in result.checks
-            ):
-                raise ValueError(f"{claim.id} {result.reason}, which {run.implementation} lacks")
+            result = _judged(run)
             outside = claim.outside(SimpleNamespace(**settings))
             points.append(Point(value=settings[setting], outside=outside, result=result))
     sweep = ClaimSweep(
@@ -167,10 +165,32 @@ def _run(given: argparse.Namespace, settings: Settings) -> Results:
         return read_record(path, Results)
 
 
+def _judged(run: Results) -> ClaimResult:
+    """In an audit, the figures of the mathematics alone must not pass for the implementation's."""
+    (result,) = run.claims
+    checks = [one for one in result.checks if one.counts(run.audit)]
+    if all(one.verdict == Verdict.NOT_IMPLEMENTED for one in checks):
+        cause = checks[0].reason if checks else "has no check with a setting that calls it"
+        raise ValueError(f"cannot sweep {run.implementation}: {result.id} {cause}")
+    return replace(result, checks=checks)
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """This module is a plugin of each run. The other checks would give the same at every value."""
     items[:] = [item for item in items if _varies(item.stash[CHECK_RUN].check)]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """Outside the hypotheses a check only notes that there was no result. Keep the cause."""
+    try:
+        yield
+    finally:
+        run = item.stash[CHECK_RUN]
+        latest = run.judge.latest if run.judge and run.expect.only_records else None
+        if latest and latest.failure:
+            run.diagnosis = plain(latest.failure.reason)
 
 
 def _varies(one: Check) -> bool:

@@ -1,7 +1,7 @@
 """The text of REPORT.md. Every figure in it comes from the results."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -21,8 +21,8 @@ Shown = list[Table | Target]
 MAX_WORDS = 2500
 APPENDIX = "docs/measurements.md"
 
-SUMMARY_ROWS = 6
-"""A study's table is in the report if it is this short and its title starts with "Summary"."""
+BRIEF_ROWS = 6
+"""The report takes such a table if it is titled "Summary…", or is from a tool's own run."""
 
 BESIDE_THE_PAPERS = (
     "Paper B's largest case",
@@ -65,22 +65,22 @@ def _blocks(sources: Sources) -> Iterator[Block]:
     studies, targets = benchmarks.tables(sources.benchmarks), benchmarks.targets(sources.benchmarks)
     beside = [table for title in BESIDE_THE_PAPERS for table in studies if table.title == title]
     of_layers = [target for target in targets if target.work.startswith(WHOLE_LAYERS)]
-    for name, run in sources.runs.items():
-        if name != MAIN_RUN and not run.commit and not _summaries(benchmarks.tables(run)):
-            of_layers += [target for target in benchmarks.targets(run) if target not in of_layers]
+    tools = (run for name, run in sources.runs.items() if name != MAIN_RUN and not run.commit)
+    of_tools = [table for run in tools for table in benchmarks.tables(run)]
+    brief = [t for t in studies if _is_summary(t) or (t in of_tools and len(t.rows) <= BRIEF_ROWS)]
 
     yield from _tables("Beside the papers", beside)
-    yield from _tables("How far the checks can be trusted", _summaries(sources.audits))
+    yield from _tables("How far the checks can be trusted", filter(_is_summary, sources.audits))
     yield from _figures("Speed", [target for target in targets if target.work.startswith(SPEEDS)])
     yield from _figures("Real layers", of_layers)
-    yield from _tables("Real layers", _summaries(studies))
+    yield from _tables("Real layers", brief)
 
 
-def _summaries(tables: list[Table]) -> list[Table]:
-    return [t for t in tables if t.title.startswith("Summary") and len(t.rows) <= SUMMARY_ROWS]
+def _is_summary(table: Table) -> bool:
+    return table.title.startswith("Summary") and len(table.rows) <= BRIEF_ROWS
 
 
-def _tables(section: str, tables: list[Table]) -> list[Block]:
+def _tables(section: str, tables: Iterable[Table]) -> list[Block]:
     return [Block(section, captioned(table), [table]) for table in tables]
 
 

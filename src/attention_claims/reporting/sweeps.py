@@ -11,6 +11,9 @@ from attention_claims.results.numbers import figure
 from attention_claims.results.sweeps import ClaimSweep, Point
 from attention_claims.results.verdicts import Verdict
 
+NO_RESULT = "gave a result"
+"""The observation that fails where a learner refuses or crashes outside the hypotheses."""
+
 
 def sweep_lines(sweep: ClaimSweep, name: str | None, colour: bool) -> list[str]:
     """`name` is the figure to show."""
@@ -37,14 +40,16 @@ def _remark(point: Point) -> str:
     """Why a check did not hold or, outside the hypotheses, what became of the promise."""
     if not point.outside:
         return point.result.reason or ""
-    prefix = f"{point.outside}; it "
-    reasons = [check.reason or "" for check in point.result.checks]
-    if early := [reason.removeprefix(prefix) for reason in reasons if reason.startswith(prefix)]:
-        return f"{len(early)} of {counted(len(reasons), 'case')} {early[0]}"
-    missed = [name for name, observation in point.worst.items() if not observation.passed]
-    return (
-        f"misses: {'; '.join(missed)}" if missed else "keeps the promise anyway" * bool(point.worst)
-    )
+    checks, prefix = point.result.checks, f"{point.outside}; it "
+    missed = [o.name for check in checks for o in check.observations if o.passed is False]
+    causes = [check.diagnosis for check in checks if check.diagnosis]
+    causes += [c.reason.removeprefix(prefix) for c in checks if c.reason and prefix in c.reason]
+    if NO_RESULT in missed:
+        share = f"no result in {missed.count(NO_RESULT)} of {counted(len(checks), 'case')}"
+        return ": ".join([share, *causes[:1]])
+    if missed:
+        return f"misses: {'; '.join(dict.fromkeys(missed))}"
+    return causes[0] if causes else "keeps the promise anyway" * bool(point.worst)
 
 
 def _row(point: Point, name: str | None) -> list[Text]:
