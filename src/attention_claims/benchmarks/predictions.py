@@ -116,7 +116,7 @@ SWEEPS = [
     Scaling("learn_multi_head", problems.multi_head, "H",
             (3, 5, 7, 10), (16, 22, 29, 38, 48), fixed={"d": 2, "digits": 700}, precise=True,
             queries=1, time=3, memory=2, term="each decoding eliminates in an H × H matrix",
-            hidden_by="A decoding's H² steps in Python outweigh its H³ steps in FLINT"),
+            hidden_by="A decoding's many H² steps in Python still take a share"),
     Scaling("learn_multi_head", problems.multi_head, "digits",
             (2500, 4000, 6400, 10_000), (), fixed={"d": 2, "H": 2}, precise=True,
             queries=0, time=1.6, memory=None, term=PRODUCTS),
