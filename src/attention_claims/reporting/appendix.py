@@ -67,8 +67,8 @@ def _targets(timings: Benchmarks, shown: Shown) -> Lines:
         yield from grid(rows)
     if costs := benchmarks.cost_rows(timings):
         yield (
-            "What those runs cost, by the wall clock. Peak memory is the whole process's, with "
-            "what earlier cases loaded."
+            "What those runs cost, in CPU time; release 0.1 used the wall clock. Peak memory is "
+            "the whole process's, with what earlier cases loaded."
         )
         yield from grid(costs)
 

@@ -73,8 +73,8 @@ def cost_rows(results: Benchmarks) -> list[Row]:
             "work": name,
             "queries": figure(run.queries),
             "error": figure(run.error, 2),
-            "oracle, s": figure(run.oracle_seconds),
-            "learner, s": figure(run.learner_seconds),
+            "oracle, s": figure(run.oracle_cpu_seconds or run.oracle_seconds),
+            "learner, s": figure(run.own_seconds or run.learner_seconds),
             "peak MB": figure(round(run.peak_megabytes)),
         }
         for name, run in measured

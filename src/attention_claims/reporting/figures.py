@@ -87,7 +87,8 @@ def queries(canvas: Any, data: Data) -> str:
         )
         axes.loglog(d, floor, label="free parameters", **BOUND)
         axes.loglog(d, spent, "o", color=COLOURS[0], markersize=4, label="queries")
-        axes.set_xticks(d[::-2], map(str, d[::-2]))
+        ticks = d[0], d[(len(d) - 1) // 2], d[-1]
+        axes.set_xticks(ticks, map(str, ticks))
         axes.minorticks_off()
         finish(axes, "d", "queries" if k % 4 == 0 else "")
         axes.set_title(function.removeprefix("learn_"), fontsize=10)
