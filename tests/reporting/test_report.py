@@ -128,7 +128,7 @@ def test_a_case_measured_again_replaces_the_kept_one(make_report, results):
     assert "Earlier. Measured at commit abc." in make_report()[1]
     write("benchmarks-new.json", "Afresh.")
     report, appendix = make_report()
-    assert ("Afresh." in appendix, "Earlier." in appendix) == (True, False)
+    assert ("Afresh." in report, "Earlier." in report + appendix) == (True, False)
     assert ("benchmarks-new.json" in report, "benchmarks-abc.json" in report) == (True, False)
     write("benchmarks-twice.json", "Afresh.")
     with pytest.raises(SystemExit, match="both have the case study"):
