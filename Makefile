@@ -20,10 +20,10 @@ proofs: $(VENV)/.with-test
 
 test: $(VENV)/.with-test
 	$(BIN)/pytest claims $(CLAIMS_ARGS)
-	$(BIN)/pytest tests -n 2 -m "not slow" $(ARGS)
+	$(BIN)/pytest tests -n 2 --dist worksteal -m "not slow" $(ARGS)
 
 test-slow: $(VENV)/.with-dev
-	$(BIN)/pytest tests -n 2 -m slow $(ARGS)
+	$(BIN)/pytest tests -n 2 --dist worksteal -m slow $(ARGS)
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .

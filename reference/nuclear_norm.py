@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, eigh, lapack
+import scipy  # loads scipy.linalg at its first use, which halves the start of an audit
 
 from attention_claims.contract import Array, NotConverged, NotIdentifiable
 from attention_claims.contract.numbers import real_array
@@ -70,7 +70,9 @@ def solve_to(a: Any, b: Any, t: Any, noise: float) -> Array:
 
 def _shrunk(Y: Array, threshold: float) -> Array:
     """Y with each singular value lowered by `threshold`, or to 0. Few stay, so find only those."""
-    squares, V = eigh(Y.T @ Y, subset_by_value=(threshold**2, np.inf), check_finite=False)
+    squares, V = scipy.linalg.eigh(
+        Y.T @ Y, subset_by_value=(threshold**2, np.inf), check_finite=False
+    )
     return np.asarray((Y @ V * (1 - threshold / np.sqrt(squares))) @ V.T)
 
 
@@ -86,7 +88,7 @@ def _projection(a: Array, b: Array, t: Array) -> tuple[Callable[[Array], Array],
     """
     L, keep = _cholesky(a, b)
     a, b, t, correction = a[keep], b[keep], t[keep], np.zeros((a.shape[1], b.shape[1]))
-    solve = blas.get_blas_funcs("trsv", [L])
+    solve = scipy.linalg.blas.get_blas_funcs("trsv", [L])
 
     def project(Z: Array) -> Array:
         misfit = t - _measure(a, b, Z + correction)
@@ -99,12 +101,16 @@ def _projection(a: Array, b: Array, t: Array) -> tuple[Callable[[Array], Array],
 
 def _cholesky(a: Array, b: Array) -> tuple[Array, Array]:
     """The factor of the Gram matrix of some independent constraints, and which those are."""
-    L, failed = lapack.spotrf(_gram(a, b, np.float32), lower=True, overwrite_a=True, clean=False)
-    if not failed and lapack.spocon(L, anorm=1, uplo="L")[0] > WELL_CONDITIONED:
+    L, failed = scipy.linalg.lapack.spotrf(
+        _gram(a, b, np.float32), lower=True, overwrite_a=True, clean=False
+    )
+    if not failed and scipy.linalg.lapack.spocon(L, anorm=1, uplo="L")[0] > WELL_CONDITIONED:
         return L, np.arange(len(a))
     del L
     # Pivoting drops dependent constraints, of which there are some once m > d².
-    L, order, rank, _ = lapack.dpstrf(_gram(a, b, float), tol=1e-12, lower=True, overwrite_a=True)
+    L, order, rank, _ = scipy.linalg.lapack.dpstrf(
+        _gram(a, b, float), tol=1e-12, lower=True, overwrite_a=True
+    )
     rank = min(rank, a.shape[1] * b.shape[1])
     return np.asfortranarray(L[:rank, :rank]), order[:rank] - 1
 

@@ -35,6 +35,7 @@ def test_usage_errors(audit, words, message):
     assert "Traceback" not in done.output
 
 
+@pytest.mark.slow
 def test_a_constant_below_the_sharp_one_is_violated(audit):
     done = audit("--claims-id=clipped-logit", "--claims-set=lipschitz=4.25", "-k", "slope")
     assert (done.status, done.verdicts) == (1, {"clipped-logit": "violated"})

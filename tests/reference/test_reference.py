@@ -135,6 +135,7 @@ def test_at_the_edge_of_the_precision_heads_are_right_or_refused(learner, digits
     assert returned
 
 
+@pytest.mark.slow
 def test_near_parallel_units_are_right_or_refused():
     returned = 0
     for seed in range(60):

@@ -1,8 +1,7 @@
 """Step 5: Gauss–Newton on fresh probes, which takes a small model down to rounding error."""
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
-from scipy.special import expit
+import scipy
 
 from attention_claims.contract import Array, Head
 
@@ -27,7 +26,10 @@ def on_the_slope(W: Array, sizes: Array, rng: np.random.Generator) -> tuple[Arra
 def predicted(heads: list[Head], U: Array, Q: Array) -> tuple[Array, Array, Array]:
     """Each head's weight and value at each probe, and the size of g's rounding, in roundings."""
     W, v = (np.array(part) for part in zip(*heads, strict=True))
-    weights, values = expit(np.stack([((U @ W_h) * Q).sum(axis=1) for W_h in W], axis=1)), U @ v.T
+    weights, values = (
+        scipy.special.expit(np.stack([((U @ W_h) * Q).sum(axis=1) for W_h in W], axis=1)),
+        U @ v.T,
+    )
     lengths = np.linalg.norm(U, axis=1) / np.sqrt(U.shape[1])
     score_sizes = np.outer(lengths, np.linalg.norm(W, axis=(1, 2)) / np.sqrt(Q.shape[1]))
     through_scores = (abs(values) * weights * (1 - weights) * score_sizes).sum(axis=1)
@@ -65,6 +67,6 @@ def polished(probe: Probe, heads: list[Head], rng: np.random.Generator) -> list[
 def _least_squares(J: Array, misfit: Array) -> Array:
     """The normal equations suffice, because the next iteration corrects their rounding."""
     try:
-        return np.asarray(cho_solve(cho_factor(J.T @ J), J.T @ misfit))
-    except (LinAlgError, ValueError):
+        return np.asarray(scipy.linalg.cho_solve(scipy.linalg.cho_factor(J.T @ J), J.T @ misfit))
+    except (np.linalg.LinAlgError, ValueError):
         raise Retry("the heads that were found do not determine their own weights") from None

@@ -54,28 +54,44 @@ class Staircase:
 def best_staircases(probe: Probe, rng: np.random.Generator) -> list[Staircase]:
     """The best few circles. One costs about 35 queries a head, so a wide model can try many."""
     circles = int(np.clip(probe.d // 8, 3, 48))
-    ranked = sorted((_staircase(probe, rng) for _ in range(circles)), key=lambda one: one.quality)
+    ranked = sorted(_staircases(probe, circles, rng), key=lambda one: one.quality)
     best = ranked[::-1][: max(1, circles // 4)]
     return [stairs for stairs in best if len(stairs.angles) == len(best[0].angles)]
 
 
-def _staircase(probe: Probe, rng: np.random.Generator) -> Staircase:
-    plane = np.linalg.qr(rng.standard_normal((probe.width, 2)))[0].T
-    if probe.width > probe.d:  # by chance, z could be small all the way round
-        plane[:, -1] *= 1.5 / np.sqrt(probe.d) / np.hypot(*plane[:, -1])
-    flat = Staircase(unit_rows(rng, 1, probe.d)[0], plane, np.empty(0), np.empty(0))
-    angles = np.linspace(0, np.pi, GRID + 1)
-    heights = probe.steps(flat.u, flat.q(angles))
+def _staircases(probe: Probe, count: int, rng: np.random.Generator) -> list[Staircase]:
+    """All circles are bisected together, since a call of the oracle costs more than a query."""
+    circles = [_circle(probe, rng) for _ in range(count)]
+    U, planes = map(np.array, zip(*circles, strict=True))
+
+    def measured(which: Array, angles: Array) -> Array:
+        turns = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+        return probe.steps(U[which], np.einsum("ki,kij->kj", turns, planes[which]))
+
+    which = np.repeat(np.arange(count), GRID + 1)
+    angles = np.tile(np.linspace(0, np.pi, GRID + 1), count)
+    heights = measured(which, angles)
     while True:
         jumps = np.diff(heights)
-        (steps,) = np.nonzero(abs(jumps) > NOISE * probe.size)
-        if len(steps) > MAX_HEADS:
+        (steps,) = np.nonzero((abs(jumps) > NOISE * probe.size) & (np.diff(which) == 0))
+        if np.bincount(which[steps], minlength=1).max() > MAX_HEADS:
             raise NotIdentifiable(
                 f"huge scores do not make a staircase of at most {MAX_HEADS} steps, so this is "
                 "not softmax attention in float64: is there a soft cap, or a narrower type?"
             )
-        middles = (angles[steps] + angles[steps + 1]) / 2
+        middles, owners = (angles[steps] + angles[steps + 1]) / 2, which[steps]
         if np.diff(angles)[steps].max(initial=0) < RESOLUTION:
-            return Staircase(flat.u, plane, middles, jumps[steps])
-        heights = np.insert(heights, steps + 1, probe.steps(flat.u, flat.q(middles)))
-        angles = np.insert(angles, steps + 1, middles)
+            return [
+                Staircase(u, plane, middles[owners == k], jumps[steps[owners == k]])
+                for k, (u, plane) in enumerate(circles)
+            ]
+        heights = np.insert(heights, steps + 1, measured(owners, middles))
+        angles, which = np.insert(angles, steps + 1, middles), np.insert(which, steps + 1, owners)
+
+
+def _circle(probe: Probe, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A unit vector u, and a plane for q to go round in."""
+    plane = np.linalg.qr(rng.standard_normal((probe.width, 2)))[0].T
+    if probe.width > probe.d:  # by chance, z could be small all the way round
+        plane[:, -1] *= 1.5 / np.sqrt(probe.d) / np.hypot(*plane[:, -1])
+    return unit_rows(rng, 1, probe.d)[0], plane

@@ -13,13 +13,14 @@ def _importable(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "claims"),
     [
         ("wrong", 15),
-        pytest.param("wrong_and_precise", 15, marks=pytest.mark.slow),
-        pytest.param("silent", 12, marks=pytest.mark.slow),
-        pytest.param("refusing", 12, marks=pytest.mark.slow),
+        ("wrong_and_precise", 15),
+        ("silent", 12),
+        ("refusing", 12),
     ],
 )
 def test_one_bad_call_in_four_is_violated_for_every_function(audit, fault, claims):
@@ -90,6 +91,7 @@ attention, learn_single_head, learn_noisy = own.attention, own.learn_single_head
 """
 
 
+@pytest.mark.slow
 def test_undeclared_float32_is_said_once(audit):
     done = audit("--claims-profile=quick", "-q", "-k", "not search and not wide", source=FLOAT32)
     assert (done.status, done.output.count("FLOAT32 = True"), done.output.count("reproduce")) == (
@@ -99,6 +101,7 @@ def test_undeclared_float32_is_said_once(audit):
     )
 
 
+@pytest.mark.slow
 def test_float32_is_held_to_its_own_bounds_or_to_none(audit):
     source = f"{FLOAT32}FLOAT32 = True\nlearn_multi_head = learn_transformer = len\n"
     wrong = "def attention(X, heads): return 1.001 * own.attention(X, heads)\n"

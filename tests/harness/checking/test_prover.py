@@ -5,6 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.conftest import CHECKOUT, needs
 from tests.processes import run_module
 
@@ -12,6 +14,7 @@ needs_coq = needs("coqc", shutil.which("coqc"))
 FORMAL = ("--claims-id=noisy-recovery", "-k", "test_theorem or algebra")
 
 
+@pytest.mark.slow
 @needs_coq
 def test_the_proof_is_computed(audit):
     done = audit("-k", "test_theorem or expected_ratio", "-v", "--claims-require-proofs")
@@ -22,6 +25,7 @@ def test_the_proof_is_computed(audit):
     assert "no proof of exact-recovery, multi-head-recovery: they were not run" in done.output
 
 
+@pytest.mark.slow
 def test_without_coq_nothing_is_proved_and_nothing_fails(audit, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     done = audit(

@@ -20,6 +20,7 @@ def claim(tmp_path):
     return folder / "test_symmetric_recovery.py"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("claim")
 @pytest.mark.parametrize("words", [[], ["-n", "1"]], ids=["serial", "xdist"])
 def test_it_runs_beside_ours_on_its_own_reference(audit, words):
@@ -28,6 +29,7 @@ def test_it_runs_beside_ours_on_its_own_reference(audit, words):
     assert "queries 20 == 20" in done.output
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("claim")
 def test_an_audit_enforces_its_limits_and_the_gate_holds_it(audit, tmp_path):
     assert audit(*OWN, source=RIGHT).verdicts == {"symmetric-recovery": "holds"}

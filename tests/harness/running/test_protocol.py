@@ -61,6 +61,7 @@ def test_the_javascript_example_passes(audit):
     assert (done.status, list(done.verdicts.values()).count("holds")) == (0, 4)
 
 
+@pytest.mark.slow
 def test_a_thousand_digits_survive_the_trip(audit, program):
     done = audit(program(RELAY), "--claims-id=exact-recovery", "--claims-profile=quick")
     assert done.status == 0

@@ -125,6 +125,7 @@ def is_gone(pid):
         return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGKILL], ids=str)
 def test_no_process_is_left_behind(tmp_path, ending):
     body = (
