@@ -51,7 +51,7 @@ def is_sound(claim, words, status, output):
 @pytest.mark.slow
 @pytest.mark.parametrize("entry", load_catalogue().values(), ids=lambda entry: entry.claim.id)
 def test_the_low_end_of_every_range(audit, entry):
-    """The high ends take half an hour: python -m tests.measure.corners runs both."""
+    """The high ends take too long for CI: python -m tests.measure.corners runs them."""
     for words in corners(entry, ["low"]):
         done = audit(*words, "--tb=line")
         assert is_sound(entry.claim.id, words, done.status, done.output), done.output

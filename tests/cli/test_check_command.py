@@ -136,6 +136,7 @@ def test_the_references_functions_are_not_credited_to_the_user(audit):
         "learn_single_head"
     }
     assert "are the reference's own" in done.output
+    assert done.results["misspelt"] == ["learn_single_head"]
     assert (
         done.output.count("did you mean")
         == done.output.count("did you mean learn_single_head?")

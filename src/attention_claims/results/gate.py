@@ -107,11 +107,12 @@ def compare(baseline: Results, results: Results, left_out: Collection[str]) -> l
 
 
 def _newly_borrowed(baseline: Results, old: ClaimResult, results: Results) -> list[Change]:
-    """As after a misspelling beside `import *`: the reference would pass in the user's place."""
+    """After a misspelling beside `import *`, the reference would pass in the user's place."""
     if not baseline.audit or baseline.borrowed is None:
         return []
     judged = {check.function for check in old.checks if check.verdict in JUDGED}
-    lost = [name for name in results.borrowed or () if name in judged - {*baseline.borrowed}]
+    newly = {*(results.borrowed or ())} - {*baseline.borrowed}
+    lost = [name for name in results.misspelt if name in judged & newly]
     return [Change("WORSE", old.id, name, "your own", "the reference's") for name in lost]
 
 

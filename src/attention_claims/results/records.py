@@ -135,12 +135,14 @@ class Results(Struct, kw_only=True):
     Attributes:
         selection: The claims that were asked for by id.
         borrowed: The audited functions that are the reference's own. Release 0.1 did not say.
+        misspelt: The functions that the audited code seems to have under a slightly wrong name.
     """
 
     format: int = FORMAT
     implementation: str
     audit: bool
     borrowed: list[str] | None = None
+    misspelt: list[str] = []
     seed: int
     profile: str
     selection: list[str] | None = None

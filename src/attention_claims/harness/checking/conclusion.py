@@ -26,6 +26,7 @@ class Ledger:
             implementation=self._program.name,
             audit=not self._program.is_reference,
             borrowed=self._program.borrowed,
+            misspelt=self._program.misspelt,
             seed=selection.seed,
             profile=selection.profile,
             selection=list(selection.claims) if selection.asked_by_id else None,

@@ -82,9 +82,12 @@ def resolve(spec: str) -> tuple[Any, str]:
     return target, str(Path(file).resolve()) if file else source
 
 
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(name, list(known), n=1, cutoff=0.7)), None)
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1, cutoff=0.7)
-    return f" (did you mean {close[0]}?)" if close else ""
+    return f" (did you mean {meant}?)" if (meant := nearest(name, known)) else ""
 
 
 def _import_name(name: str) -> Any:

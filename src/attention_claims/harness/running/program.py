@@ -14,7 +14,7 @@ from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.instances.limits import LimitedOracle, LimitExceeded
 from attention_claims.harness.outcomes import Errored, Violated
 from attention_claims.harness.running.child import Child
-from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean
+from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean, nearest
 from attention_claims.harness.running.wire import JsonWire, Message, PickleWire, ProtocolError, Wire
 
 PROTOCOL = 1
@@ -144,10 +144,11 @@ class Program:
         self.borrowed = _names(hello, "borrowed")
         # After `from attention_claims.reference import *`, no name is missing.
         missing = [name for name in self._wanted if name not in offered or name in self.borrowed]
+        strays = [name for name in offered + others if name not in self._wanted]
+        near = {name: meant for name in strays if (meant := nearest(name, missing))}
+        self.misspelt = list(near.values())
         self.near_misses = [
-            f"{name} is not in the contract{hint}"
-            for name in offered + others
-            if name not in self._wanted and (hint := did_you_mean(name, missing))
+            f"{k} is not in the contract (did you mean {v}?)" for k, v in near.items()
         ]
         if not self.functions:
             problem = f"{self.name} has none of the contract's functions: {', '.join(self._wanted)}"
