@@ -190,7 +190,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         run = item.stash[CHECK_RUN]
         latest = run.judge.latest if run.judge and run.expect.only_records else None
         if latest and latest.failure:
-            run.diagnosis = plain(latest.failure.reason)
+            run.diagnosis = plain(latest.failure.event)
 
 
 def _varies(one: Check) -> bool:

@@ -10,6 +10,8 @@ class Outcome(Exception):
         super().__init__(reason)
         self.reason = reason
         self.detail = detail
+        self.event = reason
+        """What happened, with no word on whether the theorem forbids it."""
 
 
 class Violated(Outcome):

@@ -82,7 +82,7 @@ class CheckRun:
         try:
             body()
         except Outcome as ending:
-            reason = f"{reason}; it ended early: {ending.reason}"
+            reason = f"{reason}; it ended early: {ending.event}"
             if ending.verdict in FAILING:
                 self.expect.equal("gave a result", False, True)
         raise NotApplicable(reason)

@@ -29,7 +29,7 @@ class Refused(Violated):
 
     def __init__(self, name: str, message: str) -> None:
         super().__init__(f"refused inside the theorem's hypotheses: {name}: {message}")
-        self.name = name
+        self.name, self.event = name, f"refused with {name}: {message}"
 
 
 class Raised(Errored):
