@@ -111,7 +111,7 @@ Section Heads.
 
   Lemma the_heads_are_true : same_up_to_order d the_heads truth.
   Proof.
-    destruct (members_are H _ (map key truth) ltac:(now rewrite map_length) keys_are)
+    destruct (members_are H _ (map key truth) ltac:(now rewrite length_map) keys_are)
       as [Once Keys].
     unfold the_heads. set (keys := members H _) in *.
     assert (Origin : forall s, In s keys -> exists h, key h = s /\ In h truth)

@@ -67,7 +67,7 @@ Section Runs.
   Lemma asks_bind {A B} (L : learner A) (next : A -> learner B) n m :
     asks oracle L n allowed -> asks oracle (next (output oracle L)) m allowed ->
     asks oracle (bind L next) (n + m) allowed.
-  Proof. unfold asks. rewrite queries_bind, app_length, Forall_app. intuition. Qed.
+  Proof. unfold asks. rewrite queries_bind, length_app, Forall_app. intuition. Qed.
 
   Lemma asks_then_return {A B} (L : learner A) (result : A -> B) n :
     asks oracle L n allowed -> asks oracle (a <- L ;; Return (result a)) n allowed.
@@ -124,4 +124,4 @@ Lemma tokens_probe u q : tokens 2 (probe u q).
 Proof. unfold tokens. simpl. lia. Qed.
 
 Lemma tokens_map most t X : tokens most X -> tokens most (map t X).
-Proof. unfold tokens. now rewrite map_length. Qed.
+Proof. unfold tokens. now rewrite length_map. Qed.

@@ -21,7 +21,7 @@ Proof.
   - apply in_split in Pivot as (before & after & ->).
     set (eliminate a := sub a (scale (a n / p n) p)).
     destruct (IH (map eliminate (before ++ after))) as (x & (i & I & Xi) & Solves).
-    { rewrite map_length. rewrite app_length in *. simpl in Few. lia. }
+    { rewrite length_map. rewrite length_app in *. simpl in Few. lia. }
     exists (update x n (- dot n p x / p n)). split.
     + exists i. unfold update. destruct (Nat.eqb_spec i n); [lia | auto].
     + intros a [-> | Other]%in_elt_inv; rewrite dot_update; [now field |].
@@ -73,7 +73,7 @@ Proof.
   intros d L v _ Learns W. rewrite Nat.pow_2_r. apply Nat.nlt_ge. intros Few.
   destruct (Learns W) as [Short Finds].
   destruct (underdetermined (d * d) (map (measurement d) (queries (attention d W v) L)))
-    as (x & (k & K & Moves) & Unseen); [now rewrite map_length |].
+    as (x & (k & K & Moves) & Unseen); [now rewrite length_map |].
   destruct (Learns (moved d W x)) as [_ Finds'].
   destruct (same_answers L (attention d W v) (attention d (moved d W x) v)) as [Same _].
   { rewrite Forall_forall in *. auto using unseen_move, in_map. }

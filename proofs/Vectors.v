@@ -3,6 +3,22 @@
 From Coq Require Export Lra Lia Psatz FunctionalExtensionality Classical.
 From AttentionClaims Require Export Instances.
 
+(** * Lengths of lists. Coq 8.20 gave these lemmas the names below, and deprecates the older
+    [map_length] and its kind. Proving them here lets every version use the same names. *)
+
+Lemma length_app {A} (l l' : list A) : length (l ++ l') = (length l + length l')%nat.
+Proof. induction l; simpl; congruence. Qed.
+
+Lemma length_map {A B} (f : A -> B) l : length (map f l) = length l.
+Proof. induction l; simpl; congruence. Qed.
+
+Lemma length_seq n start : length (seq start n) = n.
+Proof. revert start. induction n; simpl; congruence. Qed.
+
+Lemma length_prod {A B} (l : list A) (l' : list B) :
+  length (list_prod l l') = (length l * length l')%nat.
+Proof. induction l; simpl; [| rewrite length_app, length_map]; congruence. Qed.
+
 (** * Sums over indices *)
 
 Lemma sum_ext n f g : (forall i, (i < n)%nat -> f i = g i) -> sum n f = sum n g.
