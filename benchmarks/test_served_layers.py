@@ -19,8 +19,8 @@ import pytest
 from attention_claims import AttentionLayer, recover_layer
 from attention_claims.contract.errors import Refusal
 from attention_claims.harness.checking.distance import relative_error
+from attention_claims.layers.recovery import served_method
 from attention_claims.layers.recovery.served_models import TrainedModel, head_errors
-from attention_claims.reference.beyond import served
 
 from .bench import peak_megabytes, reset_peak_memory
 
@@ -42,7 +42,7 @@ class Layers:
 
     def __init__(self, config):
         self.seed = config.option.claims_seed or 0
-        sources = sorted(Path(inspect.getfile(served)).parent.glob("*.py"))
+        sources = sorted(Path(inspect.getfile(served_method)).parent.glob("*.py"))
         version = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
         self.folder = config.cache.mkdir(f"served-{version[:12]}-{self.seed}")
 

@@ -11,15 +11,14 @@ Source
     This project's own. docs/recovering.md has the method.
 Checked
     Both identities are proved, for every d. That the method succeeds is not proved: recovery and
-    refusal are tested on the reference, with small random layers.
+    refusal are tested on `recover_layer`, with small random layers.
 """
-
-from importlib import import_module
 
 import numpy as np
 import pytest
 import sympy
 
+from attention_claims import recover_layer
 from attention_claims.authoring import (
     Claim,
     Evidence,
@@ -49,6 +48,14 @@ LAYERS = {
     "RMSNorm, RoPE": ("rms", ROPE),
     "LayerNorm": ("layer", NO_ROPE),
 }
+MISMATCHES = {
+    "float16": ("half precision", {}, {"dtype": np.float16}),
+    "head size": ("head_size", {}, {"head_size": SIZE + 2}),
+    "eps": ("norm_eps", {"eps": 1.1 * EPS}, {}),
+    "frequencies": ("rope_frequencies", {"frequencies": 1.1 * ROPE}, {}),
+    "soft cap": ("soft cap", {"cap": 10}, {}),
+}
+"""The words that name each cause, what the layer really has, and how the learner is called."""
 
 
 def random_attention(draw, norm, frequencies, eps=EPS, cap=None):
@@ -71,23 +78,16 @@ def random_attention(draw, norm, frequencies, eps=EPS, cap=None):
     return attend
 
 
-def learn(reference, draw, attend, norm, frequencies, dtype=np.float32, head_size=SIZE):
-    def oracle(X):
+def learn(draw, attend, norm, frequencies, dtype=np.float32, head_size=SIZE):
+    def sublayer(X):
         X = X.astype(np.float32)
-        return (X + attend(X)).astype(dtype)
+        return (X + attend(X)).astype(dtype).astype(np.float32)  # so that only its digits tell
 
-    served = import_module(f"{reference.__name__}.beyond.served")
-    told = served.Architecture(
-        d=D,
-        head_size=head_size,
-        norm=norm,
-        norm_eps=EPS,
-        skip=True,
-        frequencies=frequencies,
-        max_length=LENGTH,
+    told = {"head_size": head_size, "norm": norm, "norm_eps": EPS, "skip": True}
+    rope = frequencies if len(frequencies) else None
+    return recover_layer(
+        sublayer, D, **told, rope_frequencies=rope, max_length=LENGTH, rng=draw.rng
     )
-    found, _ = served.learn_served_layer(oracle, told, draw.rng)
-    return len(found.V), lambda X: found(told.normalised(X))
 
 
 @check(Evidence.SYMBOLIC)
@@ -115,33 +115,28 @@ def test_one_head_obeys_the_cubic(expect):
     expect.identity("difference", a * c - b**2, 2 * a * b * c - b**2 * (a + c))
 
 
-@check(Evidence.PROPERTY, headline="error")
+@check(Evidence.PROPERTY, headline="error", reference_only=True)
 @pytest.mark.parametrize("kind", LAYERS)
-def test_layers_are_recovered(expect, draw, reference, kind):
+def test_layers_are_recovered(expect, draw, kind):
     """From float32 answers the reference finds H, and predicts the attention's output to 1e-3."""
     attend, X = random_attention(draw, *LAYERS[kind]), draw.normal(8, LENGTH, D)
-    heads, predict = learn(reference, draw, attend, *LAYERS[kind])
-    expect.equal("heads", heads, HEADS)
-    expect.at_most("error", relative_error(predict(X), attend(X)), TOLERANCE)
+    found = learn(draw, attend, *LAYERS[kind])
+    expect.equal("heads", found.layer.num_heads, HEADS)
+    expect.at_most("error", relative_error(found(X) - X, attend(X)), TOLERANCE)
 
 
-@check(Evidence.PROPERTY)
-@pytest.mark.parametrize(
-    ("cause", "truth", "told"),
-    [
-        ("half precision", {}, {"dtype": np.float16}),
-        ("head_size", {}, {"head_size": SIZE + 2}),
-        ("norm_eps", {"eps": 1.1 * EPS}, {}),
-        ("rope_frequencies", {"frequencies": 1.1 * ROPE}, {}),
-        ("soft cap", {"cap": 10}, {}),
-    ],
-    ids=["float16", "head size", "eps", "frequencies", "soft cap"],
-)
-def test_other_layers_are_refused(expect, draw, reference, cause, truth, told):
-    """The reference refuses a layer that is not as it was told, and names the cause."""
+@check(Evidence.PROPERTY, reference_only=True)
+@pytest.mark.parametrize("mismatch", MISMATCHES)
+def test_other_layers_are_refused(expect, draw, mismatch):
+    """The reference refuses a layer that is not as it was told, and names the cause.
+
+    The message must name none of the other four causes, so a list of every suspect fails.
+    """
+    cause, truth, told = MISMATCHES[mismatch]
     attend, message = random_attention(draw, "rms", **{"frequencies": ROPE} | truth), ""
     try:
-        learn(reference, draw, attend, "rms", ROPE, **told)
+        learn(draw, attend, "rms", ROPE, **told)
     except (NotConverged, NotIdentifiable, PrecisionLost) as refusal:
         message = str(refusal)
-    expect.equal("the cause is named", cause in message, True)
+    named = [words for words, _, _ in MISMATCHES.values() if words in message]
+    expect.equal("the cause is named", named == [cause], True)

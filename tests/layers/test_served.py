@@ -13,6 +13,8 @@ from attention_claims import (
     inspect_attention,
     recover_layer,
 )
+from attention_claims.layers.recovery import served_method
+from attention_claims.reference.beyond import served as released
 
 from .served import Sublayer
 
@@ -75,6 +77,11 @@ def test_it_counts_what_it_asks_and_reports_progress():
     assert seen == list(np.cumsum([B for B, _, _ in shapes]))
     assert (found.queries, found.tokens) == (seen[-1], sum(B * N for B, N, _ in shapes))
     assert max(N for _, N, _ in shapes) == 40
+
+
+def test_the_method_is_importable_where_it_was_released():
+    assert released.learn_served_layer is served_method.learn_served_layer
+    assert released.__all__ == served_method.__all__
 
 
 def test_a_seed_repeats_the_result(llama):

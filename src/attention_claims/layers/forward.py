@@ -1,13 +1,9 @@
 """An attention layer's forward pass in float64, one method to a step."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from attention_claims.contract import Array
-
-if TYPE_CHECKING:
-    from attention_claims.layers.layer import AttentionLayer
+from attention_claims.layers.parameters import Parameters
 
 SCORES_AT_ONCE = 2**19
 """Queries go in blocks of about this many scores, so memory grows linearly with the length."""
@@ -16,7 +12,7 @@ SCORES_AT_ONCE = 2**19
 class ForwardPass:
     """Heads have shape (B, heads, N, head size). `i` and `j` are positions of queries and keys."""
 
-    def __init__(self, layer: "AttentionLayer") -> None:
+    def __init__(self, layer: Parameters) -> None:
         self.layer = layer
 
     def __call__(self, X: Array, rows: Array | None = None) -> Array:

@@ -13,7 +13,8 @@ from attention_claims.layers.inspector.inspected import SHORTEST_LIMIT, Inspecte
 from attention_claims.layers.inspector.probes import MAX_LENGTH
 from attention_claims.layers.inspector.progress import RECOVERING, Progress
 from attention_claims.layers.inspector.verdict import Inspector
-from attention_claims.layers.layer import MAX_WIDTH, AttentionLayer
+from attention_claims.layers.layer import AttentionLayer
+from attention_claims.layers.parameters import MAX_WIDTH
 
 DEFAULT_BUDGET = 200_000
 

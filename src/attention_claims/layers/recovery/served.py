@@ -13,7 +13,11 @@ from attention_claims.contract import Array, NotConverged, NotIdentifiable, Prec
 from attention_claims.contract.numbers import positive_number, real_array, whole_number
 from attention_claims.layers.callables import BlackBox, to_numpy
 from attention_claims.layers.layer import AttentionLayer
-from attention_claims.reference.beyond.served import Architecture, Attention, learn_served_layer
+from attention_claims.layers.recovery.served_method import (
+    Architecture,
+    Attention,
+    learn_served_layer,
+)
 from attention_claims.results.files import FORMAT, write_atomically
 
 DEFAULT_BUDGET = 150_000

@@ -13,7 +13,7 @@ from attention_claims.harness.checking.distance import assignment, relative_erro
 from attention_claims.layers.callables import to_numpy
 from attention_claims.layers.layer import AttentionLayer
 from attention_claims.layers.recovery.served import LENGTHS, WIDTHS, ServedLayer, recover_layer
-from attention_claims.reference.beyond.served import MAX_HEADS
+from attention_claims.layers.recovery.served_method import MAX_HEADS
 
 FAMILIES = ("gpt2", "llama", "mistral", "qwen2")
 TEXT_TOKENS = 512
