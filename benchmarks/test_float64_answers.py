@@ -6,7 +6,7 @@ from functools import partial
 import mpmath
 import pytest
 
-from attention_claims.benchmarks.baselines import learn_multi_head_plain
+from attention_claims.reference import textbook
 from attention_claims.reference.decoding import decode
 
 from .trials import trial
@@ -23,13 +23,15 @@ PAPER_B = {
 }
 
 
-def never_refusing(oracle, d, max_heads, rng, stable):
+def never_refusing(oracle, max_heads, rng, stable):
     def pairs(g):
         decoded = decode(g)
-        return list(zip(decoded.scores, decoded.residues, strict=True))
+        return list(zip(map(mpmath.exp, decoded.scores), decoded.residues, strict=True))
 
     with mpmath.workdps(180):
-        return learn_multi_head_plain(oracle, d, max_heads, rng, pairs, stable)
+        return textbook.learn_multi_head(
+            oracle, max_heads=max_heads, rng=rng, stable=stable, decoder=pairs
+        )
 
 
 def row(draw, learner, d, H):

@@ -4,8 +4,9 @@ from statistics import fmean, median
 
 import pytest
 
-from attention_claims.benchmarks import baselines, problems
+from attention_claims.benchmarks import problems
 from attention_claims.harness.checking.distance import ten_to
+from attention_claims.reference import textbook
 
 pytestmark = pytest.mark.full_size
 
@@ -29,12 +30,12 @@ def times_faster(bench, instance, within, baseline, rounds):
 def test_nuclear_norm_against_scs(bench, draw):
     work = "min_nuclear_norm, d = 64, r = 4, m = 1,536"
     instance, *_ = problems.nuclear_norm(draw, d=64, r=4, C=3)
-    ratio = times_faster(bench, instance, 1e-7, baselines.min_nuclear_norm_scs, rounds=15)
+    ratio = times_faster(bench, instance, 1e-7, textbook.min_nuclear_norm, rounds=15)
     bench.target(work, "times faster than cvxpy with SCS", ratio, ">=", 150)
 
 
 def test_multi_head_against_mpmath(bench, draw):
     work = "learn_multi_head, (d, H) = (16, 8), 180 digits"
     instance, *_ = problems.multi_head(draw, d=16, H=8)
-    ratio = times_faster(bench, instance, ten_to(-100), baselines.learn_multi_head_plain, rounds=5)
+    ratio = times_faster(bench, instance, ten_to(-100), textbook.learn_multi_head, rounds=5)
     bench.target(work, "times faster than plain mpmath, in own time", ratio, ">=", 20)

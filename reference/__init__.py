@@ -1,6 +1,6 @@
 """The reference implementation: each learner, written to be read beside its proof."""
 
-from . import decoding_plain as decoding_plain
+from . import textbook as textbook
 from .beyond.margin_free import learn_noisy_margin_free
 from .beyond.optimal_low_rank import learn_low_rank_optimal
 from .beyond.saturation import learn_multi_head_by_saturation

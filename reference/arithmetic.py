@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import mpmath
 import numpy as np
@@ -15,6 +16,22 @@ from attention_claims.contract.precision import ball_precision, precision
 
 MAX_WIDTH = 4096
 MAX_PRECISE_WIDTH = 512
+
+Keywords = ParamSpec("Keywords")
+Result = TypeVar("Result")
+
+
+def procedure(
+    learner: Callable[Concatenate[Oracle, Keywords], Result],
+) -> Callable[Concatenate[Oracle, Keywords], Result]:
+    """Run a textbook learner at its oracle's precision, and let NaN arise without a warning."""
+
+    @wraps(learner)
+    def run(oracle: Oracle, /, *args: Keywords.args, **keywords: Keywords.kwargs) -> Result:
+        with precision(oracle.digits), np.errstate(all="ignore"):
+            return learner(oracle, *args, **keywords)
+
+    return run
 
 
 @contextmanager
@@ -37,18 +54,26 @@ def cast(oracle: Oracle, values: Any) -> Any:
     return array[()]
 
 
+def like(example: Any, values: Any) -> Array:
+    """`values`, in the number type of `example`."""
+    dtype = np.result_type(np.asarray(example), 1.0)
+    return as_mpf(values) if dtype.kind == "O" else np.asarray(values, dtype)
+
+
 def rounding_unit(oracle: Oracle) -> Real:
     """The relative size of one rounding error in the oracle's answers."""
     return 2.0**-52 if oracle.digits is None else mpmath.mpf(10) ** -oracle.digits
 
 
-def _elementwise(machine: Callable[[Any], Any], precise: Any) -> Callable[[Any], Any]:
-    each = np.frompyfunc(precise, 1, 1)
-    return lambda x: each(x) if np.asarray(x).dtype == object else machine(x)
+def _elementwise(machine: np.ufunc, precise: Callable[..., Real]) -> Callable[..., Any]:
+    each = np.frompyfunc(precise, machine.nin, 1)
+    return lambda *x: each(*x) if np.asarray(x[0]).dtype == object else machine(*x)
 
 
+# Where floats give NaN, mpmath would raise or turn complex.
+divide = _elementwise(np.divide, lambda x, y: x / y if y else x * mpmath.inf)
+log = _elementwise(np.log, lambda x: mpmath.log(x) if x >= 0 else mpmath.nan)
 exp = _elementwise(np.exp, mpmath.exp)
-log = _elementwise(np.log, mpmath.log)
 sqrt = _elementwise(np.sqrt, mpmath.sqrt)
 
 
@@ -57,13 +82,18 @@ def sigmoid(t: Any) -> Any:
 
 
 def logit(p: Any) -> Any:
-    return log(p / (1 - p))
+    return log(divide(p, 1 - p))
 
 
 def norm(x: Array) -> Real:
     """The Euclidean or Frobenius norm, safe from overflow and underflow."""
     top = abs(x).max()
     return top * sqrt(((x / top) ** 2).sum()) if top else top
+
+
+def unit(x: Array) -> Array:
+    """x/‖x‖, or 0 if x is 0."""
+    return np.asarray(x / (norm(x) or 1))
 
 
 def random_rotation(d: int, rng: np.random.Generator) -> Array:
@@ -86,9 +116,16 @@ def solve(A: Array, B: Array) -> Array:
     """A⁻¹B for a matrix B, in its number type."""
     if B.dtype != object:
         return np.linalg.solve(A, B)
+    if not all(map(mpmath.isfinite, [*A.flat, *B.flat])):
+        return np.full(B.shape, mpmath.nan)
     with ball_precision(mpmath.mp.prec):
         X = to_balls(A).solve(to_balls(B), algorithm="approx")
     return np.array([to_mpf(x) for x in X.entries()], dtype=object).reshape(B.shape)
+
+
+def from_bases(U: Array, T: Array, Q: Array) -> Array:
+    """The W with U·W·Qᵀ = T."""
+    return solve(Q, solve(U, T).T).T
 
 
 def short(x: Real) -> str:

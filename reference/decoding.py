@@ -1,6 +1,6 @@
 """One decoding: from g(m) = Σ_h c_h·r_h/(r_h + m) at m = 1..2H, the pairs (r_h, c_h).
 
-This is `decoding_plain` in python-flint. Each result gets a bound from `decoding_errors`.
+This is `textbook.decoding` in python-flint. Each result gets a bound from `decoding_errors`.
 """
 
 import math

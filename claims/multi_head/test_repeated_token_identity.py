@@ -93,7 +93,7 @@ def test_one_decoding(expect, draw, reference, settings, decoder):
         answers = [oracle(np.array([[q + u, *[q] * m]]))[0] for m in range(1, 2 * H + 1)]
         g = np.array(answers) - q @ model.v.sum(axis=0)
         if decoder == "mpmath":
-            found = reference.decoding_plain.decode_plainly(g)
+            found = reference.textbook.decoding.decode(g)
         else:
             decoded = reference.decoding.decode(g)
             found = sorted(zip(map(mpmath.exp, decoded.scores), decoded.residues, strict=True))

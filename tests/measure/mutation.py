@@ -31,7 +31,7 @@ CLAIMS = {
     "bridges.py": ["multi-head-recovery"],
     "decoding.py": ["multi-head-recovery", "repeated-token-identity"],
     "decoding_errors.py": ["multi-head-recovery"],
-    "decoding_plain.py": ["repeated-token-identity"],
+    "textbook/decoding.py": ["repeated-token-identity"],
     "feed_forward.py": ["transformer-recovery", "multi-head-transformer"],
     "labels.py": ["label-recovery"],
     "low_rank.py": ["low-rank-recovery"],

@@ -9,10 +9,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from attention_claims.benchmarks import baselines, problems
+from attention_claims.benchmarks import problems
 from attention_claims.benchmarks.quick_oracle import with_quick_oracle
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.running.loading import Loaded
+from attention_claims.reference import textbook
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ SWEEPS = [
             queries=None, time=3.5, memory=2, term=SOLVER, hidden_by=FINISH),
     Scaling("min_nuclear_norm", problems.nuclear_norm, "d",
             (13, 15, 18), (32, 42, 56, 73, 96),
-            baseline=("cvxpy with SCS", baselines.min_nuclear_norm_scs),
+            baseline=("cvxpy with SCS", textbook.min_nuclear_norm),
             queries=None, time=4, memory=None, term="the dense m × d² system is factored in m²d²",
             hidden_by="SCS's iterations, at md² each, outweigh its one factorisation"),
     Scaling("learn_low_rank", problems.low_rank, "d",
@@ -116,7 +117,7 @@ SWEEPS = [
             queries=2, time=2, memory=2, term=DECODINGS),
     Scaling("learn_multi_head", problems.multi_head, "d",
             (1, 2, 3), (4, 6, 10, 16, 26), precise=True,
-            baseline=("plain mpmath", baselines.learn_multi_head_plain),
+            baseline=("plain mpmath", textbook.learn_multi_head),
             queries=2, time=2, memory=None, term="2d² − 1 decodings"),
     Scaling("learn_multi_head", problems.multi_head, "H",
             (3, 5, 7, 10), (20, 27, 36, 48, 64), fixed={"d": 2, "digits": 900}, precise=True,
