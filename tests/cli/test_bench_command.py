@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from attention_claims.cli import bench, main
 from attention_claims.results.files import write_record
@@ -15,9 +16,9 @@ LEARNER = "from attention_claims.reference import learn_single_head\n"
 def gate(tmp_path, monkeypatch):
     """Run the command against a made-up file, with these measurements in turn."""
 
-    def run(*words, measured=()):
+    def run(*words, measured=(), before=None):
         monkeypatch.chdir(tmp_path)
-        write_record(tmp_path / "costs.json", record())
+        write_record(tmp_path / "costs.json", before or record())
         left = list(measured)
         monkeypatch.setattr(bench, "_measure", lambda *_: left.pop(0))
         status = main(["bench", *words, "--against=costs.json"])
@@ -33,8 +34,32 @@ def test_only_a_slowdown_that_repeats_fails(gate, capsys):
     assert "WORSE" not in capsys.readouterr().out
     assert gate("mine.py", measured=[slow, slow, slow]) == 1
     assert "WORSE  learn over d: the time rose" in capsys.readouterr().out
-    assert gate("mine.py", measured=[record(lambda d: d**4), record()]) == 0
+    assert gate("mine.py", measured=[record(lambda d: d**4 / 50), record()]) == 0
     assert gate("mine.py", measured=[record(more=1)]) == 1  # a count has no noise
+
+
+def test_nothing_is_measured_again_once_the_verdict_is_plain(gate, capsys):
+    def with_two_functions(run):
+        others = [replace(case, function="other") for case in run.cases]
+        return replace(run, cases=run.cases + others)
+
+    assert gate("mine.py", measured=[record(lambda d: 6 * d**3)]) == 1
+    assert gate("mine.py", measured=[record(lambda d: 2 * d**3, more=1)]) == 1
+    capsys.readouterr()
+    slow = record(lambda d: 2 * d**3)
+    before, first = map(with_two_functions, (record(), slow))
+    assert gate("mine.py", before=before, measured=[first, slow, slow]) == 1
+    output = capsys.readouterr().out
+    assert ("1 worse" in output, "× 2.00 (unconfirmed)" in output) == (True, True)
+
+
+def test_a_failed_gate_replaces_no_record(gate, tmp_path):
+    (kept := tmp_path / "kept.json").write_text("the original of costs.json")
+    assert gate("mine.py", "--record=kept.json", measured=[record(more=1)]) == 1
+    assert kept.read_text() == "the original of costs.json"
+    assert gate("mine.py", "--record=new.json", measured=[record(more=1)]) == 1
+    assert gate("mine.py", "--record=kept.json", measured=[record()]) == 0
+    assert all('"cases"' in path.read_text() for path in (kept, tmp_path / "new.json"))
 
 
 @pytest.mark.parametrize(
@@ -72,6 +97,29 @@ def test_record_then_gate_from_any_folder(cli, tmp_path):
     done = cli("bench", "mine.py", "--against", "costs.json")
     assert (done.status, done.output.count("WORSE")) == (1, 1)
     assert "the queries rose" in done.output
+
+
+@pytest.mark.slow
+def test_a_removed_function_and_a_far_slower_one_fail(cli, tmp_path):
+    everything = "from attention_claims.reference import *\nlearn = learn_single_head\n"
+    own = everything + "def learn_single_head(oracle):\n    return learn(oracle)\n"
+    words = "bench", "mine.py", "--only=learn_single_head"
+    (mine := tmp_path / "mine.py").write_text(own)
+    assert cli(*words, "--record=costs.json").status == 0
+
+    mine.write_text(everything)
+    done = cli(*words, "--against=costs.json")
+    assert (done.status, "was your own" in done.output) == (1, True), done.output
+
+    costs = json.loads((tmp_path / "costs.json").read_text())
+    for case in costs["cases"]:
+        case["own_seconds"] = 1e-6
+    (tmp_path / "costs.json").write_text(json.dumps(costs))
+    spin = "end = time.process_time() + 1.1\n    while time.process_time() < end: pass\n    return"
+    mine.write_text("import time\n" + own.replace("return", spin))
+    done = cli(*words, "--against=costs.json")
+    assert (done.status, "1 passed" in done.output) == (1, True), done.output
+    assert "WORSE  learn_single_head over d: the time rose" in done.output
 
 
 @pytest.mark.slow

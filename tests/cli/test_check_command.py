@@ -164,3 +164,17 @@ def test_an_unusual_python(tmp_path, options, variables, words):
     command = [sys.executable, *options, "-m", "attention_claims.cli", *words]
     done = subprocess.run(command, cwd=tmp_path, env=os.environ | variables, capture_output=True)
     assert (done.returncode, b"unbounded-tokens" in done.stdout) == (0, True)
+
+
+def test_a_failure_is_reported_from_another_drive(tmp_path):
+    (tmp_path / "mine.py").write_text("def clipped_logit(alpha): return 0.0")
+    (tmp_path / "drives.py").write_text(
+        "import ntpath, types\n"
+        "from attention_claims.harness.plugin import options\n"
+        "relpath = lambda path, start: ntpath.relpath(f'C:{path}', f'D:{start}')\n"
+        "options.os = types.SimpleNamespace(path=types.SimpleNamespace(relpath=relpath))\n"
+    )
+    words = "-o", f"pythonpath={tmp_path}", "-p", "drives", "-p", "no:cacheprovider", "-x"
+    words += "--claims-impl=mine.py", "--claims-id=clipped-logit"
+    done = run_module("pytest", CHECKOUT / "claims", *words, folder=tmp_path)
+    assert f"reproduce  pytest {CHECKOUT / 'claims'} " in done.output

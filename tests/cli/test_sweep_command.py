@@ -55,6 +55,13 @@ def test_a_miss_within_the_hypotheses_fails(sweep):
     assert (done.status, "5 violated 25 <= 4" in " ".join(rows(done.output))) == (1, True)
 
 
+def test_a_near_miss_is_seen_to_miss_and_a_row_that_holds_has_a_figure(cli):
+    done = cli("sweep", "clipped-logit", "lipschitz=4.25,5", "--figure=slope between the two")
+    table = " ".join(rows(done.output))
+    assert "4.25 violated 4.255 <= 4.25" in table
+    assert "5 holds 4.26 (slope) <= 5" in table
+
+
 @pytest.mark.slow
 def test_a_learners_crash_outside_is_shown_and_drawn(cli, tmp_path):
     (tmp_path / "mine.py").write_text("def learn_noisy(oracle): raise KeyError('[red]loud')")

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 from scipy.stats import linregress, t
 
-from attention_claims.results.cost_gate import compare_costs, read_cost_baseline
+from attention_claims.results.cost_gate import compare_costs, plainly_slower, read_cost_baseline
 from attention_claims.results.files import ResultsError, write_record
 from attention_claims.results.measurements import UNKNOWN_PROCESSOR, Benchmarks, Case, Sweep
 from attention_claims.results.scaling import curves, power_law
@@ -72,6 +72,26 @@ def test_two_unknown_processors_are_not_taken_for_one():
     before = record(adaptive=True, processor=UNKNOWN_PROCESSOR)
     now = record(lambda d: 4 * d**3, (1, 4), 1, adaptive=True, processor=UNKNOWN_PROCESSOR)
     assert not any(c.is_worse for c in compare_costs(before, now))
+
+
+def test_the_reference_in_the_place_of_a_function_that_is_gone_is_worse():
+    own, borrowed, released = (record(borrowed=names) for names in ([], ["learn"], None))
+    assert [(c.what, c.is_worse) for c in compare_costs(own, borrowed)] == [("sweep", True)]
+    assert not any(c.is_worse for f in (borrowed, released) for c in compare_costs(f, borrowed))
+
+
+@pytest.mark.parametrize(
+    ("now", "findings"),
+    [
+        (record(lambda d: 6, sizes=[10]), ["× 48 at d = 10"]),
+        (record(lambda d: 4, sizes=[10]), []),  # the costliest size may yet be no slower
+        (record(lambda d: 6, sizes=[10], kernels=(1, 2)), []),
+        (record(lambda d: 0.9, sizes=[10], kernels=(0.01, 0.01)), []),  # too brief to be sure
+        (record(lambda d: 6, sizes=[160]), []),
+    ],
+)
+def test_a_slowdown_may_be_plain_before_the_run_ends(now, findings):
+    assert [c.finding for c in plainly_slower(record(lambda d: d / 80), now)] == findings
 
 
 def test_a_new_function_is_named_and_fails_nothing():

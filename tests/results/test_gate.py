@@ -227,10 +227,8 @@ def test_a_gate_that_alone_fails_shows_in_junit_and_in_last_failed(audit, tmp_pa
     ]
 
 
-def test_the_reference_in_the_place_of_a_misspelt_function_is_worse(baseline):
+def test_the_reference_in_the_place_of_a_function_that_is_gone_is_worse(baseline):
     before, now = (replace(baseline, audit=True, borrowed=names) for names in ([], ["learn_noisy"]))
-    assert compare(before, now, ()) == []  # importing it may be meant
-    now.misspelt = ["learn_noisy"]
     assert [(c.kind, c.claim) for c in compare(before, now, ())] == [("WORSE", "noisy-recovery")]
     assert compare(now, now, ()) == compare(replace(before, borrowed=None), now, ()) == []
 

@@ -31,6 +31,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     option("--full-size", action="store_true", help="add larger sizes, the targets and the studies")
     option("--record", metavar="FILE", help="write each case to FILE as it ends, for `make report`")
     option("--resume", action="store_true", help="skip the cases that --record's FILE already has")
+    option("--stop-above", metavar="FILE", help="stop at a call that is far slower than in FILE")
     option("--only", metavar="FUNCTION", action="append", help="only its sweeps; repeatable")
 
 

@@ -9,12 +9,15 @@ import msgspec
 import pytest
 
 from attention_claims.benchmarks.predictions import SWEEPS, Scaling
+from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import REFERENCE, Loaded
 from attention_claims.reporting.benchmarks import fit_rows, target_rows
 from attention_claims.reporting.terminal import table_lines
+from attention_claims.results.cost_gate import plainly_slower, read_cost_baseline
 from attention_claims.results.environment import machine, versions
 from attention_claims.results.files import ResultsError, read_record, write_record
 from attention_claims.results.measurements import UNKNOWN_PROCESSOR, Benchmarks, Case
+from attention_claims.results.output import require_writable
 from attention_claims.results.text import plain
 
 BLAS_SETTINGS = ("OPENBLAS_CORETYPE", "OPENBLAS_NUM_THREADS")
@@ -44,8 +47,12 @@ class Recorder:
         self.path = Path(record).absolute() if record else None
         self.planned: list[str] = []
         self.current: dict[str, Any] | None = None
-        if self.path and (self.path.is_dir() or not self.path.parent.is_dir()):
-            raise pytest.UsageError(f"--record: {record} must name a file in a folder that exists")
+        limit = config.getoption("stop_above", None)
+        try:
+            require_writable(self.path, inputs=[limit and Path(limit), *implementation_files(spec)])
+            self._limit = read_cost_baseline(Path(limit)) if limit else None
+        except ValueError as error:
+            raise pytest.UsageError(plain(str(error))) from None
         self.cases = self._finished_earlier() if config.getoption("resume", False) else {}
         self.resumed = bool(self.cases)
         self._versions, self._processor = versions(), processor(config)
@@ -111,9 +118,14 @@ class Recorder:
             if self.path:
                 write_record(self.path, self.results())
 
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        if self._limit and plainly_slower(self._limit, self.results()):
+            item.session.shouldfail = "far slower than the file, so the rest is not measured"
+
     def results(self) -> Benchmarks:
         return Benchmarks(
             implementation=self.spec,
+            borrowed=self.loaded.borrowed,
             seed=self.seed,
             command=self._command(),
             resumed=self.resumed,

@@ -12,12 +12,19 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from attention_claims import benchmarks
-from attention_claims.cli.arguments import natural, require_writable
+from attention_claims.cli.arguments import natural
+from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import REFERENCE
 from attention_claims.reporting.costs import cost_lines
-from attention_claims.results.cost_gate import Comparison, compare_costs, read_cost_baseline
+from attention_claims.results.cost_gate import (
+    Comparison,
+    compare_costs,
+    plainly_slower,
+    read_cost_baseline,
+)
 from attention_claims.results.files import read_record, write_record
 from attention_claims.results.measurements import Benchmarks
+from attention_claims.results.output import require_writable
 from attention_claims.results.text import plain
 
 RETRIES = 2
@@ -42,21 +49,28 @@ class RunFailed(Exception):
 
 def main(words: list[str]) -> int:
     given = _parser().parse_args(words)
-    require_writable(given.record)
+    require_writable(given.record, inputs=[given.against, *implementation_files(given.impl)])
     before = _baseline(given) if given.against else None
     if given.seed is None:
         given.seed = before.seed if before else 0
+    # An earlier record may be the one that the gate's file was copied from, so a failure keeps it.
+    records_a_failure = given.record and not given.record.is_file()
     try:
-        now = _measure(given, given.only)
+        now = _measure(given, given.only, None if records_a_failure else before)
         found = _confirmed(given, before, now) if before else []
     except RunFailed as failure:
         print(plain(str(failure)), file=sys.stderr)
         return 1
+    if now.borrowed and given.impl != REFERENCE:
+        print(f"These functions are the reference's own: {', '.join(now.borrowed)}.")
     if before:
         print("\n".join(cost_lines(found)))
-    if given.record:
+    has_failed = any(comparison.is_worse for comparison in found)
+    if given.record and has_failed and not records_a_failure:
+        print(plain(f"The gate failed, so {given.record} is left as it was."))
+    elif given.record:
         write_record(given.record, replace(now, command=_command(given)))
-    return int(any(comparison.is_worse for comparison in found))
+    return int(has_failed)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -79,8 +93,6 @@ def _parser() -> argparse.ArgumentParser:
 
 def _baseline(given: argparse.Namespace) -> Benchmarks:
     path: Path = given.against
-    if given.record and given.record.resolve() == path.resolve():
-        raise ValueError("--record would overwrite the file of --against: name another file")
     before = read_cost_baseline(path)
     if given.impl == REFERENCE != before.implementation:
         raise ValueError(
@@ -94,6 +106,8 @@ def _baseline(given: argparse.Namespace) -> Benchmarks:
         raise ValueError(f"{path} has none of the larger sizes: record it with --full-size too")
     if was_full_size and not given.full_size:
         print(plain(f"{path} has larger sizes too, which only --full-size compares."))
+    if before.borrowed is None and given.impl != REFERENCE:
+        print(plain(f"{path} does not say which functions were your own: record it again."))
     if missing := set(given.only) - {c.function for c in before.cases if c.outcome == "passed"}:
         raise ValueError(f"{path} has no sweep of {', '.join(sorted(missing))}")
     return _restricted(before, given.only) if given.only else before
@@ -104,22 +118,42 @@ def _restricted(record: Benchmarks, functions: Collection[str]) -> Benchmarks:
 
 
 def _confirmed(given: argparse.Namespace, before: Benchmarks, now: Benchmarks) -> list[Comparison]:
-    """The comparisons, each slower time replaced by the first new measurement that clears it."""
-    found = {(c.function, c.parameter, c.what): c for c in compare_costs(before, now)}
+    """The comparisons. A slower time is measured again only while the verdict depends on it."""
+    if now.incomplete:
+        return plainly_slower(before, now)
+    found, confirmed = compare_costs(before, now), []
+    has_failed = any(c.is_worse and not c.may_be_noise for c in found)
+    for function in dict.fromkeys(c.function for c in found):
+        own = [c for c in found if c.function == function]
+        if has_failed:
+            confirmed += [c.unconfirmed() for c in own]
+        else:
+            confirmed += _measured_again(given, _restricted(before, [function]), own)
+            has_failed = any(c.is_worse for c in confirmed)
+    return confirmed
+
+
+def _measured_again(
+    given: argparse.Namespace, before: Benchmarks, own: list[Comparison]
+) -> list[Comparison]:
+    """One function's comparisons, each slower time replaced by the first new one that clears it."""
     for _ in range(RETRIES):
-        if not (suspects := sorted({c.function for c in found.values() if c.may_be_noise})):
+        if not any(c.may_be_noise for c in own):
             break
-        print(f"Slower, so measuring again: {', '.join(suspects)}", flush=True)
-        again = _measure(given, suspects, "--no-summary")
-        for new in compare_costs(_restricted(before, suspects), again):
-            key = new.function, new.parameter, new.what
-            if key in found and found[key].may_be_noise:
-                found[key] = new
-    return list(found.values())
+        print(f"Slower, so measuring again: {own[0].function}", flush=True)
+        again = _measure(given, [own[0].function], None, "--no-summary")
+        new = {(c.parameter, c.what): c for c in compare_costs(before, again)}
+        own = [new.get((c.parameter, c.what), c) if c.may_be_noise else c for c in own]
+    return own
 
 
-def _measure(given: argparse.Namespace, only: list[str], *more: str) -> Benchmarks:
-    """Run pytest in a process of its own, so that no learner can end this one with a success."""
+def _measure(
+    given: argparse.Namespace, only: list[str], limit: Benchmarks | None, *more: str
+) -> Benchmarks:
+    """Run pytest in a process of its own, so that no learner can end this one with a success.
+
+    The record is incomplete only if the run stopped at a call that is plainly slower than `limit`.
+    """
     folder = Path(benchmarks.__file__).parent
     words = [str(folder), "-c", str(folder / "installed.ini"), "--rootdir", str(folder), *more]
     words += [f"-p{plugin}" for plugin in PLUGINS]
@@ -132,6 +166,9 @@ def _measure(given: argparse.Namespace, only: list[str], *more: str) -> Benchmar
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "record.json")
         words += [f"--record={path}", f"--benchmark-storage={scratch}"]
+        if limit:
+            write_record(Path(scratch, "limit.json"), limit)
+            words += [f"--stop-above={Path(scratch, 'limit.json')}", "--exitfirst"]
         # -P keeps the user's files from standing in for our imports.
         command = [sys.executable, "-P", "-m", "pytest", *words]
         status = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL).returncode
@@ -140,6 +177,8 @@ def _measure(given: argparse.Namespace, only: list[str], *more: str) -> Benchmar
         raise SystemExit(2)  # pytest has said why
     if record and (failed := [case for case in record.cases if case.outcome == "failed"]):
         raise RunFailed("\n".join(f"FAILED {case.id}: {case.reason}" for case in failed))
+    if record and limit and plainly_slower(limit, record):
+        return record
     if status or not record or record.incomplete:
         raise RunFailed(f"FAILED: the run ended before its last case, with status {status}")
     return record

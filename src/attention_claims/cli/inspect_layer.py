@@ -10,8 +10,9 @@ from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from attention_claims.cli.arguments import natural, require_writable
+from attention_claims.cli.arguments import natural
 from attention_claims.cli.progress import ProgressBar
+from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import LoadError, did_you_mean, resolve
 from attention_claims.harness.running.worker import describe
 from attention_claims.layers.callables import UNITS
@@ -19,6 +20,7 @@ from attention_claims.layers.inspector import DEFAULT_BUDGET, inspect_attention,
 from attention_claims.layers.inspector.progress import RECOVERING, Progress
 from attention_claims.layers.layer import AttentionLayer
 from attention_claims.results.files import FORMAT, json_text, write_atomically
+from attention_claims.results.output import require_writable
 from attention_claims.results.text import plain
 
 NAMED = re.compile(r"(.+):([\w.]+)")
@@ -29,7 +31,10 @@ def main(words: list[str]) -> int:
     options = parser.parse_args(words)
     if not (options.expect or options.d):
         parser.error("give --expect MODEL, or the width as --d")
-    require_writable(Path(options.json) if options.json not in (None, "-") else None)
+    if options.json not in (None, "-"):
+        named = options.function, options.expect, options.padded, options.chunked
+        inputs = [file for spec in named for file in implementation_files(spec)]
+        require_writable(Path(options.json), inputs=inputs)
     # What the user's code prints must not land in the JSON.
     with redirect_stdout(sys.stderr), _Bars() as bars:
         load = _Loader()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from attention_claims.cli.arguments import natural, require_writable
+from attention_claims.cli.arguments import natural
 from attention_claims.cli.progress import ProgressBar
 from attention_claims.cli.recover_picture import picture
 from attention_claims.cli.recover_served import recover_served
@@ -26,13 +26,14 @@ from attention_claims.layers.heads import (
 from attention_claims.layers.layer import AttentionLayer
 from attention_claims.layers.recovery import DEFAULT_BUDGET, recover
 from attention_claims.results.files import FORMAT, write_atomically
+from attention_claims.results.output import require_writable
 
 ACCURACY = 1e-6
 
 
 def main(words: list[str]) -> int:
     options = _parser().parse_args(words)
-    _check_outputs(options.save, options.plot)
+    _check_outputs(options.save, options.plot, options.model)
     layer = AttentionLayer.from_checkpoint(options.model, options.layer)
     return recover_served(layer, options) if options.served else _recover_plain(layer, options)
 
@@ -79,9 +80,9 @@ def _recover_plain(layer: AttentionLayer, options: argparse.Namespace) -> int:
     return int(max(errors) > ACCURACY)
 
 
-def _check_outputs(save: Path | None, plot: Path | None) -> None:
+def _check_outputs(save: Path | None, plot: Path | None, model: str) -> None:
     """Before the work, not after it."""
-    require_writable(save, plot)
+    require_writable(save, plot, inputs=[Path(model).expanduser()])
     if plot and plot.suffix.lower() != ".png":
         raise ValueError(f"--plot writes a PNG, so {plot} must end in .png")
     if plot and not find_spec("matplotlib"):

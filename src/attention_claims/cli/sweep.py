@@ -14,14 +14,16 @@ import pytest
 from msgspec.structs import replace
 
 from attention_claims.cli import check
-from attention_claims.cli.arguments import natural, require_writable
+from attention_claims.cli.arguments import natural
 from attention_claims.cli.progress import ProgressBar
 from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.harness.claim import Check, Claim
 from attention_claims.harness.plugin import CHECK_RUN
+from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import did_you_mean
 from attention_claims.reporting.sweeps import sweep_lines
 from attention_claims.results.files import read_record, write_atomically, write_record
+from attention_claims.results.output import require_writable
 from attention_claims.results.records import ClaimResult, Results, Settings
 from attention_claims.results.sweeps import ClaimSweep, Point
 from attention_claims.results.verdicts import Verdict
@@ -33,7 +35,8 @@ PASSED_ON = ("impl", "command", "seed", "profile", "timeout")
 
 def main(words: list[str]) -> int:
     given = _parser().parse_args(words)
-    _require_outputs(given.plot, given.json)
+    require_writable(given.plot, given.json, inputs=implementation_files(given.impl, given.command))
+    _require_drawable(given.plot)
     catalogue = load_catalogue(folders=given.claims_dir)
     claim = catalogue[_known("claim", given.claim, catalogue)].claim
     setting, plan = _plan(claim, given.values, given.set)
@@ -96,12 +99,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _require_outputs(plot: Path | None, json: Path | None) -> None:
-    require_writable(plot, json)
+def _require_drawable(plot: Path | None) -> None:
     if plot and plot.suffix[1:].lower() not in PLOT_KINDS:
         raise ValueError(f"cannot draw {plot}: its name must end in one of {', '.join(PLOT_KINDS)}")
-    if plot and json and plot.resolve() == json.resolve():
-        raise ValueError("--plot and --json name the same file")
     if plot and not find_spec("matplotlib"):
         raise ValueError("--plot needs matplotlib: pip install 'attention-claims[report]'")
 

@@ -51,8 +51,8 @@ def target_rows(results: Benchmarks) -> list[Row]:
         {
             "work": target.work,
             "figure": target.name,
-            "measured": figure(target.value),
-            "target": f"{target.relation} {figure(target.bound or 0)}",
+            "measured": target.figures[0],
+            "target": f"{target.relation} {target.figures[1]}",
             "met": "yes" if target.passed else "MISSED",
         }
         for target in targets(results)

@@ -7,7 +7,6 @@ from rich.text import Text
 
 from attention_claims.reporting.pages import counted
 from attention_claims.reporting.terminal import lines, table, text
-from attention_claims.results.numbers import figure
 from attention_claims.results.sweeps import ClaimSweep, Point
 from attention_claims.results.verdicts import Verdict
 
@@ -28,7 +27,7 @@ def sweep_lines(sweep: ClaimSweep, name: str | None, colour: bool) -> list[str]:
         f"Only the checks that use a setting ran. Seed {sweep.seed}, profile {sweep.profile}.",
     ]
     title = text(f"{sweep.claim} across {sweep.setting}, for {sweep.implementation}", "bold")
-    rows = [_row(point, name) for point in sweep.rows]
+    rows = [_row(point, name, others) for point in sweep.rows]
     return lines([title, "", table(header, rows, fixed=4), "", *map(text, notes)], colour)
 
 
@@ -52,11 +51,14 @@ def _remark(point: Point) -> str:
     return causes[0] if causes else "keeps the promise anyway" * bool(point.worst)
 
 
-def _row(point: Point, name: str | None) -> list[Text]:
-    seen = point.worst.get(name or "")
-    observed = figure(seen.value) if seen else "none"
-    promised = f"{seen.relation} {figure(seen.bound or 0)}" if seen else ""
-    holds = point.result.verdict == Verdict.HOLDS
+def _row(point: Point, name: str | None, others: list[str]) -> list[Text]:
+    """A figure may exist only where a check fails. A row that holds then shows the next one."""
+    holds, worst = point.result.verdict == Verdict.HOLDS, point.worst
+    observed, promised = "none", ""
+    if seen := next((worst[key] for key in (name, *others * holds) if key in worst), None):
+        value, bound = seen.figures
+        observed = value if seen.name == name else f"{value} ({seen.name})"
+        promised = f"{seen.relation} {bound}"
     style = "red" if point.fails else "green" if holds else "yellow"
     verdict = "outside" if point.outside else point.result.verdict
     cells = shown(point.value), verdict, observed, promised, textwrap.shorten(_remark(point), 200)

@@ -1,11 +1,11 @@
 """Comparing a run of the benchmarks with an earlier one, which may be from another machine."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import copysign
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Literal
+from typing import Literal, Self
 
 from attention_claims.results.drift import ADAPTIVE_FACTOR
 from attention_claims.results.files import ResultsError, read_record
@@ -21,6 +21,12 @@ STEEPER_FACTOR = 1.25
 TIMED_SIZES = 2
 """The time is compared at this many of the costliest sizes, where it is steadiest."""
 
+PLAIN_FACTOR, PLAIN_SECONDS = 5, 1
+"""A call is plainly slower if it takes this many times as long as its sweep's costliest size did.
+
+It must also take this long: a brief call may have met a stall, and is cheap to measure again.
+"""
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -31,10 +37,16 @@ class Comparison:
     what: Literal["queries", "time", "exponent", "sweep"]
     finding: str
     is_worse: bool
+    is_plain: bool = False
 
     @property
     def may_be_noise(self) -> bool:
-        return self.is_worse and self.what in ("time", "exponent")
+        return self.is_worse and self.what in ("time", "exponent") and not self.is_plain
+
+    def unconfirmed(self) -> Self:
+        """As it stands if it is not measured again: what may be noise is not called worse."""
+        doubtful = replace(self, finding=f"{self.finding} (unconfirmed)", is_worse=False)
+        return doubtful if self.may_be_noise else self
 
 
 def read_cost_baseline(path: Path) -> Benchmarks:
@@ -63,15 +75,38 @@ def compare_costs(before: Benchmarks, now: Benchmarks) -> list[Comparison]:
     old, new = _own_curves(before), _own_curves(now)
     is_alike = (before.processor, before.versions) == (now.processor, now.versions)
     same_machine = is_alike and not now.processor.startswith(UNKNOWN_PROCESSOR)
+    newly_borrowed = () if before.borrowed is None else {*(now.borrowed or ())} - {*before.borrowed}
     found = []
     for key in old | new:
         if key not in old:
             found.append(Comparison(*key, "sweep", "not in the file, so not compared", False))
         elif key not in new:
             found.append(Comparison(*key, "sweep", "in the file, but not measured now", True))
+        elif key[0] in newly_borrowed:  # as after `import *`, if the user's function is gone
+            found.append(Comparison(*key, "sweep", "was your own, and is the reference's", True))
         else:
             found += _compare(old[key], new[key], same_machine)
     return found
+
+
+def plainly_slower(before: Benchmarks, now: Benchmarks) -> list[Comparison]:
+    """The slowdowns that no further measurement could clear. `now` may be unfinished."""
+    old, new = _own_curves(before), _own_curves(now)
+    return list(filter(None, (_plain_slowdown(old[key], new[key]) for key in new if key in old)))
+
+
+def _plain_slowdown(old: Curve, new: Curve) -> Comparison | None:
+    costliest = max(old.cases.values(), key=lambda case: case.own_seconds)
+    for size, case in new.cases.items():
+        speeds = _kernel_ratios(costliest, case)
+        if size not in old.cases or not speeds or case.own_seconds < PLAIN_SECONDS:
+            continue
+        if case.own_seconds > PLAIN_FACTOR * max(speeds) * costliest.own_seconds:
+            then, parameter = old.cases[size], new.sweep.parameter
+            slowdown = case.own_seconds / then.own_seconds / max(_kernel_ratios(then, case))
+            finding = f"× {slowdown:,.0f} at {parameter} = {size}"
+            return Comparison(new.function, parameter, "time", finding, True, is_plain=True)
+    return None
 
 
 def _own_curves(record: Benchmarks) -> dict[tuple[str, str], Curve]:
@@ -99,7 +134,8 @@ def _compare(old: Curve, new: Curve, same_machine: bool) -> Iterator[Comparison]
     ratios = {size: b.own_seconds / a.own_seconds for size, (a, b) in pairs.items()}
     slowdowns = [ratio / pace(speeds[size]) for size, ratio in ratios.items()]
     slowdown = geometric_mean(slowdowns[-TIMED_SIZES:])
-    yield Comparison(*key, "time", f"× {slowdown:.2f}", slowdown > TIME_FACTOR)
+    timed = Comparison(*key, "time", f"× {slowdown:.2f}", slowdown > TIME_FACTOR)
+    yield _plain_slowdown(old, new) or timed
 
     calibrated = [ratio / geometric_mean(speeds[size]) for size, ratio in ratios.items()]
     if growth := power_law(list(pairs), calibrated):

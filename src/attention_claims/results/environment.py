@@ -20,4 +20,5 @@ def machine() -> str:
 
 def cache_folder(purpose: str) -> Path:
     given = os.environ.get("ATTENTION_CLAIMS_CACHE")
-    return Path(given or user_cache_path("attention-claims")) / purpose
+    # pytest and Coq would each read a relative path from a folder of their own.
+    return Path(given or user_cache_path("attention-claims")).expanduser().absolute() / purpose

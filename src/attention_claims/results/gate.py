@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from attention_claims.results.drift import is_weaker_relation, loosened_bound, value_drift
 from attention_claims.results.files import ResultsError, read_record
-from attention_claims.results.numbers import figure
+from attention_claims.results.numbers import figure, side_by_side
+from attention_claims.results.rates import fails_more_often, with_trials
 from attention_claims.results.records import (
     CheckResult,
     ClaimResult,
@@ -107,12 +108,12 @@ def compare(baseline: Results, results: Results, left_out: Collection[str]) -> l
 
 
 def _newly_borrowed(baseline: Results, old: ClaimResult, results: Results) -> list[Change]:
-    """After a misspelling beside `import *`, the reference would pass in the user's place."""
+    """Beside `import *`, the reference would pass in the place of a function that is gone."""
     if not baseline.audit or baseline.borrowed is None:
         return []
     judged = {check.function for check in old.checks if check.verdict in JUDGED}
     newly = {*(results.borrowed or ())} - {*baseline.borrowed}
-    lost = [name for name in results.misspelt if name in judged & newly]
+    lost = [name for name in sorted(newly) if name in judged]
     return [Change("WORSE", old.id, name, "your own", "the reference's") for name in lost]
 
 
@@ -152,8 +153,8 @@ def _verdicts(claim: str, what: str, before: str | None, now: str) -> Iterator[C
 def _figures(
     claim: ClaimResult, then: CheckResult, check: CheckResult, same_rules: bool
 ) -> Iterator[Change]:
-    now = {observation.name: observation for observation in check.observations}
-    for old in then.observations:
+    now = {observation.name: observation for observation in with_trials(claim.id, check)}
+    for old in with_trials(claim.id, then):
         new = now.get(old.name) or now.get(current_name(old.name))
         what = f"{check.name}: {old.name}"
         if new is None or (old.was_compared and not new.was_compared):
@@ -167,8 +168,10 @@ def _figures(
                 "WORSE", claim.id, f"{what}: relation", str(old.relation), str(new.relation)
             )
         elif same_rules and old.was_compared and (bounds := loosened_bound(old, new)):
-            yield Change(
-                "WORSE", claim.id, f"{what}: bound loosened", *(figure(b, 6) for b in bounds)
-            )
+            yield Change("WORSE", claim.id, f"{what}: bound loosened", *side_by_side(*bounds))
+        elif new.trials and same_rules and fails_more_often(old, new):
+            yield Change("WORSE", claim.id, what, old.amount, new.amount)
+        elif new.trials and same_rules and fails_more_often(new, old):
+            yield Change("better", claim.id, what, old.amount, new.amount)
         elif (same_rules or old.bound == new.bound) and (kind := value_drift(old, new, claim)):
-            yield Change(kind, claim.id, what, figure(old.value), figure(new.value))
+            yield Change(kind, claim.id, what, *side_by_side(old.value, new.value))

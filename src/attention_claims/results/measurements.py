@@ -92,10 +92,15 @@ class Case(Timing, kw_only=True):
 
 
 class Benchmarks(Struct, kw_only=True):
-    """A run of the benchmarks."""
+    """A run of the benchmarks.
+
+    Attributes:
+        borrowed: The functions that are the reference's own. Releases 0.1 and 0.2 did not say.
+    """
 
     format: int = FORMAT
     implementation: str
+    borrowed: list[str] | None = None
     seed: int
     command: str
     resumed: bool = False

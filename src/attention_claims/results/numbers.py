@@ -29,6 +29,24 @@ def figure(value: Stored, digits: int = 3) -> str:
     return f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}"
 
 
+def side_by_side(first: Stored, second: Stored, may_tie: bool = False) -> tuple[str, str]:
+    """Two figures, with the fewest digits that show which is larger.
+
+    With `may_tie`, numbers that agree to five digits may be shown as equal.
+    """
+    pairs = [(figure(first, digits), figure(second, digits)) for digits in range(3, 18)]
+    order = decimal(first).compare(decimal(second))
+    if isinstance(first, bool) or isinstance(second, bool) or order.is_nan():
+        return pairs[0]
+
+    def shown_order(pair: tuple[str, str]) -> Decimal:
+        left, right = (Decimal(text.replace(",", "")) for text in pair)
+        return left.compare(right)
+
+    faithful = [pair for pair in pairs[: 3 if may_tie else None] if shown_order(pair) == order]
+    return next(iter(faithful or [p for p in pairs if shown_order(p) in (0, order)]), pairs[-1])
+
+
 def cell(value: Stored) -> str:
     """A figure, or a word as it is."""
     is_word = isinstance(value, str) and not re.fullmatch(r"-?\d\.\d+e[-+]\d+", value)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from attention_claims.results.numbers import Stored, decimal, figure
+from attention_claims.results.numbers import Stored, decimal, figure, side_by_side
 from attention_claims.results.verdicts import FAILING, Evidence, Proof, Verdict
 
 FORMAT = 1
@@ -29,6 +29,7 @@ class Observation(Struct, omit_defaults=True):
         digits: Marks the error of a result, and gives the call's precision; 0 is float64.
         retried: That result is not from the first try.
         count: Marks a number of queries, and says whether a formula fixes it.
+        trials: Marks a number of failures, and gives the number of trials that they are out of.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Observation(Struct, omit_defaults=True):
     digits: int | None = None
     retried: bool | None = None
     count: Count | None = None
+    trials: int | None = None
 
     def __post_init__(self) -> None:
         if len({part is None for part in (self.relation, self.bound, self.passed)}) > 1:
@@ -61,16 +63,24 @@ class Observation(Struct, omit_defaults=True):
         share = abs(value) if self.relation == "==" else value / (abs(bound) or 1)
         return not self.passed, -share if self.relation == ">=" else share
 
+    @property
+    def amount(self) -> str:
+        """The value alone, such as "0.25", or "3 of 10"."""
+        return figure(self.value) + ("" if self.trials is None else f" of {self.trials:,}")
+
+    @property
+    def figures(self) -> tuple[str, str]:
+        """The value and the bound, with enough digits to see how the comparison came out."""
+        may_tie = bool(self.passed) and self.relation != "<"
+        return side_by_side(self.value, 0 if self.bound is None else self.bound, may_tie)
+
     def __str__(self) -> str:
         """In words: "queries 42 == 42", or what was required if it failed."""
         if self.bound is None:
-            return f"{self.name} {figure(self.value)}"
+            return f"{self.name} {self.amount}"
         if self.bound is True:
             return self.name if self.passed else f"not so: {self.name}"
-        # Enough digits to tell the two apart, where that matters.
-        close = range(3, 6) if self.passed else range(3, 18)
-        digits = next((n for n in close if figure(self.value, n) != figure(self.bound, n)), 3)
-        value, bound = figure(self.value, digits), figure(self.bound, digits)
+        value, bound = self.figures
         if not self.passed:
             return f"{self.name} is {value}, but must be {self.relation} {bound}"
         return f"{self.name} {value} {self.relation} {bound}"

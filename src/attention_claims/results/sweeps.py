@@ -41,7 +41,7 @@ class ClaimSweep(Struct, kw_only=True):
 
         def interest(name: str) -> tuple[bool, bool, bool, int]:
             seen = [worst[name] for worst in by_point if name in worst]
-            varies = len({observation.value for observation in seen}) > 1
+            varies = len({(o.value, o.bound) for o in seen}) > 1
             return varies, not all(o.passed for o in seen), name in headlines, len(seen)
 
         return sorted(

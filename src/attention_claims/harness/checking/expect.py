@@ -81,6 +81,18 @@ class Expect:
         if self._recording:
             self.observations[name] = Observation(name, stored(value))
 
+    def rate(self, name: str, failures: int, trials: int) -> None:
+        """Record failures out of trials, which the gate holds to the baseline's rate.
+
+        Calls with one name add up. It does not count as a comparison.
+        """
+        if not 0 <= failures <= trials:
+            raise Errored(f"{name}: there cannot be {failures} failures in {trials} trials")
+        if self._recording:
+            if (earlier := self.observations.get(name)) and earlier.trials:
+                failures, trials = failures + int(earlier.value), trials + earlier.trials
+            self.observations[name] = Observation(name, int(failures), trials=int(trials))
+
     def row(self, series: str, **values: Any) -> None:
         """Record one point of a curve. It does not count as a comparison."""
         if self._recording:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,8 +12,10 @@ import pytest
 
 from attention_claims.harness.catalogue import Entry, load_catalogue
 from attention_claims.harness.checking.check_run import Selection
+from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean
 from attention_claims.results.gate import read_baseline
+from attention_claims.results.output import require_writable
 from attention_claims.results.records import Results, Settings
 from attention_claims.results.text import plain
 
@@ -41,15 +43,27 @@ class Options:
         with usage_errors():
             catalogue = load_catalogue(package, folders)
         chosen = _selection(config, catalogue)
-        json, baseline, earlier = _output(config, "json"), _path(config, "baseline"), None
-        if json and baseline and json.resolve() == baseline.resolve():
-            raise pytest.UsageError("--claims-json would overwrite the baseline: name another file")
+        baseline, earlier = _path(config, "baseline"), None
         if baseline:
             with usage_errors():
                 earlier = read_baseline(
                     baseline, chosen.seed, chosen.profile, chosen.settings, is_audit(config)
                 )
-        markdown, save = _output(config, "markdown"), _output(config, "save", is_folder=True)
+        json, markdown, save = (_path(config, name) for name in ("json", "markdown", "save"))
+        junit = config.getoption("xmlpath", None)  # pytest's own output
+        outputs = (
+            json,
+            markdown,
+            junit and _from_here(config, junit),
+            save and save / "instance.json",
+        )
+        inputs = [baseline, *(entry.file for entry in catalogue.values())]
+        inputs += implementation_files(config.option.claims_impl, config.option.claims_command)
+        with usage_errors():
+            for path in filter(None, outputs):
+                with suppress(OSError):  # what follows says why
+                    path.parent.mkdir(parents=True, exist_ok=True)
+            require_writable(*outputs, inputs=inputs)
         return cls(catalogue, chosen, json, markdown, save, earlier)
 
 
@@ -69,7 +83,9 @@ def is_audit(config: pytest.Config) -> bool:
 def command_for(config: pytest.Config, claims_folder: Path, entry: Entry) -> list[str]:
     """How to run this claim again from the user's folder, with all that decides what it does."""
     given = vars(config.option)
-    words = ["pytest", os.path.relpath(claims_folder, config.invocation_params.dir)]
+    words = ["pytest", str(claims_folder)]
+    with suppress(ValueError):  # no relative path leads to another of Windows's drives
+        words[1] = os.path.relpath(claims_folder, config.invocation_params.dir)
     if config.inipath and config.inipath.name == INSTALLED_INI:
         words = ["attention-claims", "check"]
     words += [f"--claims-dir={folder}" for folder in given["claims_dir"] or ()]
@@ -114,21 +130,6 @@ def _from_here(config: pytest.Config, path: str) -> Path:
 def _path(config: pytest.Config, option: str) -> Path | None:
     given = config.getoption(f"claims_{option}")
     return None if given is None else _from_here(config, given)
-
-
-def _output(config: pytest.Config, option: str, is_folder: bool = False) -> Path | None:
-    """Where an option says to write. A hopeless place is refused before the run, not after it."""
-    if (path := _path(config, option)) is None:
-        return None
-    if path.is_dir() and not is_folder:
-        raise pytest.UsageError(f"--claims-{option}: {path} is a folder, not a file")
-    try:
-        (path if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise pytest.UsageError(
-            f"--claims-{option}: cannot write {path}: {error.strerror}"
-        ) from None
-    return path
 
 
 def _require_known(kind: str, name: str, valid: list[str]) -> None:
