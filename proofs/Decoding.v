@@ -75,7 +75,7 @@ Proof.
     2: { pose proof (P p (or_intror Member)). pose proof (pos_INR (S n)).
          apply Rmult_integral_contrapositive_currified; [| apply Rinv_neq_0_compat]; lra. }
     rewrite Rmult_0_r, <- remove_pole_residue. apply IH.
-    - unfold remove_pole. rewrite map_length. simpl in Few. lia.
+    - unfold remove_pole. rewrite length_map. simpl in Few. lia.
     - intros ? (q & <- & Q)%in_map_iff. apply (P q). now right.
     - intros m M. pose proof (remove_pole_sample r (S n) m _ P) as Removed.
       rewrite !Zero in Removed by lia. assert (INR m < INR (S n)) by (apply lt_INR; lia).
@@ -97,7 +97,7 @@ Proof.
   intros Few P P' Same s. set (negated := map (fun p => (fst p, -1 * snd p)) others).
   assert (Zero : residue s (pairs ++ negated) = 0).
   { apply (no_cancellation n).
-    - unfold negated. now rewrite app_length, map_length.
+    - unfold negated. now rewrite length_app, length_map.
     - intros p [| (q & <- & Q)%in_map_iff]%in_app_or; [auto | exact (P' q Q)].
     - intros m M. specialize (Same m M). unfold sample, negated in *.
       rewrite total_app, total_map, Same, <- total_add. apply total_zero. intros. simpl. lra. }

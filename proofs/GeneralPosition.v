@@ -1,59 +1,8 @@
-(** Every model has probes in general position. Apart from being bases, the probes need only
-    avoid the zeros of finitely many bilinear forms, none of which is 0 everywhere. *)
+(** Almost all probes are in general position. Apart from being bases, they need only keep finitely
+    many numbers xᵀDy from 0, where D is a difference of two heads' W. Almost every x has xᵀD ≠ 0,
+    and then almost every y has xᵀDy ≠ 0. *)
 
-From AttentionClaims Require Export CanonicalForm.
-
-Definition along (u : matrix) (t : R) (u' : matrix) : matrix :=
-  fun i => add (u i) (scale t (u' i)).
-Definition bilinear (f : matrix -> matrix -> R) :=
-  (forall q, linear_in along (fun u => f u q)) /\ forall u, linear_in along (f u).
-
-(** * Generic bases *)
-
-Lemma large_diagonal_is_basis d u t : sqrt (INR d) * frobenius d u < t -> is_basis d (along u t e).
-Proof.
-  intros Large x Zero. apply norm_zero_iff. pose proof (norm_nonneg d x).
-  pose proof (sqrt_pos (INR d)). assert (0 <= frobenius d u) by apply sqrt_pos.
-  assert (T : 0 < t) by nra.
-  assert (Bound : norm d x <= sqrt (INR d) * (frobenius d u * norm d x / t)).
-  { apply norm_le_entries; [apply le_div; nra |]. intros i I. apply le_div; [easy |].
-    specialize (Zero i I). unfold along, zero in Zero. autorewrite with linear in Zero.
-    rewrite <- (Rabs_pos_eq t), <- Rabs_mult, <- Rabs_Ropp by lra.
-    replace (- (x i * t)) with (dot d (u i) x) by lra.
-    apply (Rle_trans _ _ _ (cauchy_schwarz _ _ _)), Rmult_le_compat_r;
-      auto using row_le_frobenius. }
-  unfold Rdiv in Bound. rewrite <- !Rmult_assoc in Bound. apply (le_div _ t _ T) in Bound. nra.
-Qed.
-
-Lemma generic_basis d fs : Forall (linear_in along) fs -> exists u, is_basis d u /\ generic fs u.
-Proof.
-  intros Linear. destruct (generic_exists along e fs Linear) as [u Generic].
-  destruct (eventually_nonzero along fs u e Linear) as [T Large].
-  set (t := Rmax T (sqrt (INR d) * frobenius d u) + 1).
-  assert (T < t /\ sqrt (INR d) * frobenius d u < t) as [] by apply Rmax_Rlt, Rlt_plus_1.
-  exists (along u t e). split; [now apply large_diagonal_is_basis |]. intros f y Member Seen. eauto.
-Qed.
-
-(** Choose q against one u for each form, and then u against that q. *)
-Lemma generic_bases d forms : Forall bilinear forms -> exists u q, is_basis d u /\ is_basis d q /\
-  forall f, In f forms -> f u q = 0 -> forall u' q', f u' q' = 0.
-Proof.
-  intros Bilinear.
-  assert (exists fs, Forall (linear_in along) fs /\ forall f u q, In f forms -> f u q <> 0 ->
-            exists u' q', In (f u') fs /\ f u' q' <> 0) as (fs & Linear & Witness).
-  { induction Bilinear as [| g forms [_ G] _ (fs & Linear & IH)]; [now exists [] |].
-    destruct (classic (exists u q, g u q <> 0)) as [(u & q & Seen) | Never].
-    - exists (g u :: fs). split; [auto |]. intros f u' q' [<- | Member] Seen'; [simpl; eauto |].
-      destruct (IH f u' q' Member Seen') as (? & ? & ? & ?). simpl. eauto.
-    - exists fs. split; [easy |]. intros f u q [<- |] Seen; [elim Never |]; eauto. }
-  destruct (generic_basis d fs Linear) as (q & Basis_q & Q).
-  destruct (generic_basis d (map (fun f u => f u q) forms)) as (u & Basis_u & U).
-  { apply Forall_map. revert Bilinear. apply Forall_impl. now intros f []. }
-  exists u, q. repeat split; try easy. intros f Member Zero u' q'. apply NNPP. intros Seen.
-  destruct (Witness f u' q' Member Seen) as (u'' & q'' & Listed & Seen').
-  apply (U (fun u => f u q) u''); [now apply (in_map (fun f u => f u q)) | | easy].
-  now apply (Q (f u'') q'').
-Qed.
+From AttentionClaims Require Export CanonicalForm RandomVectors.
 
 (** * Heads with distinct W *)
 
@@ -77,113 +26,176 @@ Proof.
   - apply Forall_map, Forall_forall. split; [apply exp_pos | now apply Visible].
 Qed.
 
-(** * The forms that general position keeps from 0 *)
+(** * The difference of two heads' scores, as a linear form in either token *)
 
-Section Forms.
+Definition gap_column (a b : head) (l : nat) : vector := fun k => W_of a k l - W_of b k l.
+Definition gap_row d (a b : head) (x : vector) : vector := fun l => dot d x (gap_column a b l).
+
+Lemma score_gap d a b x y :
+  score d (W_of a) x y - score d (W_of b) x y = dot d y (gap_row d a b x).
+Proof.
+  rewrite !(score_transpose d (W_of _)). unfold score. rewrite <- dot_sub_r.
+  apply dot_ext; [easy |]. intros l _. unfold sub at 1. rewrite <- dot_sub_l. apply dot_comm.
+Qed.
+
+Lemma same_W_or_gap d a b : same_W d a b \/ exists l, (l < d)%nat /\ nonzero d (gap_column a b l).
+Proof.
+  destruct (classic (same_W d a b)) as [| Different]; [now left | right].
+  apply NNPP. intros NoGap. apply Different. intros k K l L. apply NNPP. intros Unequal.
+  apply NoGap. exists l. split; [easy |]. exists k. split; [easy | unfold gap_column; lra].
+Qed.
+
+(** * Each probe can be decoded *)
+
+(** A token, made of the random vectors, that almost surely misses any hyperplane through 0. *)
+Definition random_token d (token : matrix -> vector) :=
+  forall w, nonzero d w -> almost_all_vectors d d (fun u => dot d (token u) w <> 0).
+
+Lemma single_token d i : (i < d)%nat -> random_token d (fun u => u i).
+Proof. intros I w. now apply vector_meets. Qed.
+
+Lemma bridge_token d i : (0 < i < d)%nat -> random_token d (fun u => add (u O) (u i)).
+Proof.
+  intros I w Nonzero. apply (almost_weaken (two_vectors_meet d d i w w I (or_introl Nonzero))).
+  intros u. now rewrite dot_add_l.
+Qed.
+
+Lemma scores_apart d x y a b : random_token d x -> random_token d y -> almost_all_probes d
+  (fun u q => score d (W_of a) (x u) (y q) = score d (W_of b) (x u) (y q) -> same_W d a b).
+Proof.
+  intros RandomX RandomY. destruct (same_W_or_gap d a b) as [| (l & L & Gap)].
+  - now apply probes_surely.
+  - apply (almost_weaken (RandomX _ Gap)). intros u Seen.
+    apply (almost_weaken (RandomY (gap_row d a b (x u)) ltac:(now exists l))).
+    intros q. rewrite <- score_gap. lra.
+Qed.
+
+(** * Across a bridge, only a head's own scores add up *)
+
+(** Whatever the third head c is, two heads with different W cannot both have its W. *)
+Lemma gap_from_third d a b c : same_W d a b \/
+  exists l, (l < d)%nat /\ (nonzero d (gap_column a c l) \/ nonzero d (gap_column b c l)).
+Proof.
+  destruct (same_W_or_gap d a c) as [SameA | (l & L & Gap)]; [| eauto].
+  destruct (same_W_or_gap d b c) as [SameB | (l & L & Gap)]; [left | eauto].
+  now apply (same_matrix_trans d _ (W_of c)); [| apply same_matrix_sym].
+Qed.
+
+(** At a bridge, a's score at one end and b's at the other add up to c's on the bridge. *)
+Definition adds_up d (a b c : head) bridge :=
+  let s h (p : vector * vector) := score d (W_of h) (fst p) (snd p) in
+  let '(p, p', p'') := bridge in s a p + s b p' = s c p''.
+
+Lemma bridge_between_u d i a b c : (0 < i < d)%nat -> almost_all_probes d (fun u q =>
+  adds_up d a b c ((u O, q O), (u i, q O), (add (u O) (u i), q O)) -> same_W d a b).
+Proof.
+  intros I. destruct (gap_from_third d a b c) as [| (l & L & Gap)]; [now apply probes_surely |].
+  apply (almost_weaken (two_vectors_meet d d i _ _ I Gap)). intros u Seen.
+  assert (Row : nonzero d (add (gap_row d a c (u O)) (gap_row d b c (u i)))) by now exists l.
+  apply (almost_weaken (vector_meets d d O _ ltac:(lia) Row)).
+  intros q. simpl. rewrite dot_add_r, <- !score_gap, score_add_l. lra.
+Qed.
+
+Lemma bridge_between_q d i j a b c : (i < d)%nat -> (0 < j < d)%nat ->
+  almost_all_probes d (fun u q =>
+    adds_up d a b c ((u i, q O), (u i, q j), (u i, add (q O) (q j))) -> same_W d a b).
+Proof.
+  intros I J. destruct (gap_from_third d a b c) as [| (l & L & Gap)]; [now apply probes_surely |].
+  assert (Rows : almost_all_vectors d d
+    (fun u => nonzero d (gap_row d a c (u i)) \/ nonzero d (gap_row d b c (u i)))).
+  { destruct Gap as [Gap | Gap]; apply (almost_weaken (vector_meets d d i _ I Gap));
+      [left | right]; now exists l. }
+  apply (almost_weaken Rows). intros u Row.
+  apply (almost_weaken (two_vectors_meet d d j _ _ J Row)).
+  intros q. simpl. rewrite <- !score_gap, score_add_r. lra.
+Qed.
+
+(** * All the conditions together *)
+
+Lemma probes_map d {I T} (l : list I) (item : matrix -> matrix -> I -> T) (P : T -> Prop) :
+  (forall i, In i l -> almost_all_probes d (fun u q => P (item u q i))) ->
+  almost_all_probes d (fun u q => Forall P (map (item u q) l)).
+Proof.
+  intros Each. apply (probes_weaken (probes_each d l _ Each)).
+  intros u q All. now apply Forall_map, Forall_forall.
+Qed.
+
+Lemma each_bridge d (P : _ -> Prop) :
+  (forall i, (0 < i < d)%nat -> almost_all_probes d
+     (fun u q => P ((u O, q O), (u i, q O), (add (u O) (u i), q O)))) ->
+  (forall i j, (i < d)%nat -> (0 < j < d)%nat -> almost_all_probes d
+     (fun u q => P ((u i, q O), (u i, q j), (u i, add (q O) (q j))))) ->
+  almost_all_probes d (fun u q => Forall P (bridges d u q)).
+Proof.
+  intros BetweenU BetweenQ. eapply probes_weaken; [| intros u q; apply Forall_app].
+  apply probes_both; apply probes_map.
+  - intros i I%in_seq. apply BetweenU. lia.
+  - intros [i j] [I%in_seq J%in_seq]%in_prod_iff. apply BetweenQ; lia.
+Qed.
+
+Lemma each_probe d (P : vector * vector -> Prop) :
+  (forall x y, random_token d x -> random_token d y ->
+     almost_all_probes d (fun u q => P (x u, y q))) ->
+  almost_all_probes d (fun u q => Forall P (probes d u q)).
+Proof.
+  intros Each. eapply probes_weaken; [| intros u q; apply Forall_app]. apply probes_both.
+  - apply probes_map. intros [i j] [I%in_seq J%in_seq]%in_prod_iff.
+    apply (Each (fun u => u i) (fun q => q j)); apply single_token; lia.
+  - eapply probes_weaken; [| intros u q; apply Forall_map]. apply each_bridge.
+    + intros i I. exact (Each _ _ (bridge_token d i I) (single_token d O ltac:(lia))).
+    + intros i j I J. exact (Each _ _ (single_token d i I) (bridge_token d j J)).
+Qed.
+
+Section Heads.
   Variables (d : nat) (heads : list head).
   Hypotheses (Distinct : NoDupA (same_W d) heads)
-    (Nonzero : forall h, In h heads -> ~ same_vector d (v_of h) zero).
+    (Nonzero : forall h, In h heads -> nonzero d (v_of h)).
 
-  Let s h x y := score d (W_of h) x y.
-
-  (** A value u·v is made bilinear by a factor from q. *)
-  Definition forms_at i j (a b c : head) : list (matrix -> matrix -> R) :=
-    let apart x y := s a x y - s b x y in
-    [ fun u q => apart (u i) (q j);
-      fun u q => apart (add (u O) (u i)) (q O);
-      fun u q => apart (u i) (add (q O) (q j));
-      fun u q => dot d (u i) (v_of a) * q O O;
-      fun u q => dot d (add (u O) (u i)) (v_of a) * q O O;
-      fun u q => s a (u O) (q O) + s b (u i) (q O) - s c (add (u O) (u i)) (q O);
-      fun u q => s a (u i) (q O) + s b (u i) (q j) - s c (u i) (add (q O) (q j)) ].
-
-  Definition forms := flat_map (fun '(i, j, (a, b, c)) => forms_at i j a b c)
-    (list_prod (list_prod (seq 0 d) (seq 0 d)) (list_prod (list_prod heads heads) heads)).
-
-  Lemma forms_bilinear : Forall bilinear forms.
+  Lemma probes_decodable : almost_all_probes d
+    (fun u q => Forall (fun p => decodable (decoding d heads (fst p) (snd p))) (probes d u q)).
   Proof.
-    apply Forall_flat_map, Forall_forall. intros [[i j] [[a b] c]] _.
-    repeat constructor; intros ? x y t; unfold s, along;
-      rewrite ?score_add_l, ?score_add_r, ?score_scale_l, ?score_scale_r, ?dot_add_l, ?dot_scale_l;
-      try ring; unfold add, scale; ring.
+    apply each_probe. intros x y RandomX RandomY.
+    assert (Apart : almost_all_probes d (fun u q => forall a, In a heads -> forall b, In b heads ->
+      score d (W_of a) (x u) (y q) = score d (W_of b) (x u) (y q) -> same_W d a b)).
+    { apply probes_each. intros a _. apply probes_each. intros b _. now apply scores_apart. }
+    assert (Visible : almost_all_probes d
+      (fun u _ => forall a, In a heads -> dot d (x u) (v_of a) <> 0)).
+    { apply probes_each. intros a A. apply (almost_weaken (RandomX _ (Nonzero a A))).
+      intros u Meets. now apply surely. }
+    apply (probes_weaken (probes_both Apart Visible)). intros u q []. apply decodable_if; auto.
   Qed.
 
-  Variables (u q : matrix).
-  Hypothesis Generic : forall f, In f forms -> f u q = 0 -> forall u' q', f u' q' = 0.
-
-  (** Form number n, if it is 0 at the probes, is 0 at the multiples of e_k and e_l. *)
-  Lemma vanishes n i j a b c : (n < 7)%nat -> (i < d)%nat -> (j < d)%nat ->
-    In a heads -> In b heads -> In c heads ->
-    let f := nth n (forms_at i j a b c) (fun _ _ => 0) in
-    f u q = 0 ->
-      forall k l (x y : vector), f (fun m => scale (x m) (e k)) (fun m => scale (y m) (e l)) = 0.
+  Lemma bridges_unambiguous : almost_all_probes d (fun u q =>
+    forall a, In a heads -> forall b, In b heads -> forall c, In c heads ->
+    Forall (fun bridge => adds_up d a b c bridge -> same_W d a b) (bridges d u q)).
   Proof.
-    intros N I J A B C f Zero k l x y. apply Generic; [| easy]. apply in_flat_map.
-    exists (i, j, (a, b, c)). split; [| now apply nth_In].
-    repeat apply in_prod; try easy; apply in_seq; lia.
+    apply probes_each. intros a _. apply probes_each. intros b _. apply probes_each. intros c _.
+    apply each_bridge; auto using bridge_between_u, bridge_between_q.
   Qed.
 
-  Local Ltac evaluate Form :=
-    cbv beta iota zeta delta [nth forms_at s] in Form; autorewrite with linear in Form.
-
-  Lemma scores_apart n i j a b :
-    (n < 3)%nat -> (i < d)%nat -> (j < d)%nat -> In a heads -> In b heads ->
-    nth n (forms_at i j a b a) (fun _ _ => 0) u q = 0 -> same_W d a b.
+  Lemma general_position_almost_surely :
+    almost_all_probes d (fun u q => general_position d u q heads).
   Proof.
-    intros N I J A B Zero k K l L.
-    pose proof (vanishes n i j a b a ltac:(lia) I J A B A Zero k l (fun _ => 1) (fun _ => 1))
-      as Form.
-    destruct n as [| [| [| n]]]; try lia; evaluate Form; lra.
+    pose proof (probes_apart (basis_almost_surely d) (basis_almost_surely d)) as Bases.
+    apply (probes_weaken (probes_both Bases (probes_both probes_decodable bridges_unambiguous))).
+    intros u q ([BasisU BasisQ] & Decodable & Unambiguous). rewrite Forall_forall in Decodable.
+    do 3 (split; [assumption |]). intros p p' p'' a b c Bridge A B C Adds.
+    specialize (Unambiguous a A b B c C). rewrite Forall_forall in Unambiguous.
+    exact (same_W_same_head d heads a b Distinct A B (Unambiguous _ Bridge Adds)).
   Qed.
+End Heads.
 
-  Lemma values_visible n i a : (3 <= n <= 4)%nat -> (i < d)%nat -> In a heads ->
-    nth n (forms_at i i a a a) (fun _ _ => 0) u q <> 0.
-  Proof.
-    intros N I A Zero. apply (Nonzero a A). intros k K.
-    pose proof (vanishes n i i a a a ltac:(lia) I I A A A Zero k O (fun _ => 1) (fun _ => 1))
-      as Form.
-    destruct n as [| [| [| [| [| n]]]]]; try lia; evaluate Form; cbv [scale e Nat.eqb] in Form;
-      unfold zero; lra.
-  Qed.
-
-  Lemma probes_decodable p : In p (probes d u q) -> decodable (decoding d heads (fst p) (snd p)).
-  Proof.
-    unfold probes, bridges. rewrite map_app, !map_map, !in_app_iff, !in_map_iff.
-    intros [([i j] & <- & [I%in_seq J%in_seq]%in_prod_iff) |
-           [(i & <- & I%in_seq) | ([i j] & <- & [I%in_seq J%in_seq]%in_prod_iff)]];
-      cbn [fst snd]; apply decodable_if; try exact Distinct.
-    - intros a b A B Same. apply (scores_apart 0 i j); (easy || lia || (unfold forms_at, nth, s; lra)).
-    - intros a A Zero. apply (values_visible 3 i a); (easy || lia || (simpl; rewrite Zero; ring)).
-    - intros a b A B Same. apply (scores_apart 1 i i); (easy || lia || (unfold forms_at, nth, s; lra)).
-    - intros a A Zero. apply (values_visible 4 i a); (easy || lia || (simpl; rewrite Zero; ring)).
-    - intros a b A B Same. apply (scores_apart 2 i j); (easy || lia || (unfold forms_at, nth, s; lra)).
-    - intros a A Zero. apply (values_visible 3 i a); (easy || lia || (simpl; rewrite Zero; ring)).
-  Qed.
-
-  (** The two ends of a bridge vary independently, so each end's head has the W of the third. *)
-  Lemma bridges_unambiguous p p' p'' a b c :
-    In (p, p', p'') (bridges d u q) -> In a heads -> In b heads -> In c heads ->
-    s a (fst p) (snd p) + s b (fst p') (snd p') = s c (fst p'') (snd p'') -> a = b.
-  Proof.
-    intros Bridge A B C Adds%Rminus_diag_eq. apply (same_W_same_head d heads); try easy.
-    intros k K l L.
-    apply in_app_or in Bridge as [(i & [= <- <- <-] & I%in_seq)%in_map_iff |
-      ([i j] & [= <- <- <-] & [I%in_seq J%in_seq]%in_prod_iff)%in_map_iff].
-    - pose proof (vanishes 5 i i a b c ltac:(lia) ltac:(lia) ltac:(lia) A B C Adds k l
-        (fun m => match m with O => 1 | _ => -1 end) (fun _ => 1)) as Form.
-      destruct i; [lia |]. evaluate Form. lra.
-    - pose proof (vanishes 6 i j a b c ltac:(lia) ltac:(lia) ltac:(lia) A B C Adds k l
-        (fun _ => 1) (fun m => match m with O => 1 | _ => -1 end)) as Form.
-      destruct j; [lia |]. evaluate Form. lra.
-  Qed.
-End Forms.
+Lemma canonical_in_general_position d heads :
+  almost_all_probes d (fun u q => general_position d u q (canonical d heads)).
+Proof.
+  apply general_position_almost_surely; [apply canonical_distinct |]. intros h Member.
+  destruct (nonzero_or_zero d (v_of h)); [easy | now elim (canonical_nonzero d heads h)].
+Qed.
 
 Theorem general_position_exists_holds : general_position_exists.
 Proof.
-  intros d heads. pose proof (canonical_distinct d heads). pose proof (canonical_nonzero d heads).
-  destruct (generic_bases d _ (forms_bilinear d (canonical d heads))) as (u & q & U & Q & Generic).
-  exists u, q. repeat (split; [easy |]).
-  split; [now apply probes_decodable | now apply bridges_unambiguous].
+  intros d heads. destruct (almost_witness _ (canonical_in_general_position d heads)) as [u Rest].
+  exists u. exact (almost_witness _ Rest).
 Qed.
 
 Example general_position_exists_instance : satisfiable general_position_exists.

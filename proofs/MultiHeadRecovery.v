@@ -1,7 +1,7 @@
 (** The answers to the schedule determine the heads: each probe is decoded, and the bridges carry
     the heads' labels from the first probe to all the others. *)
 
-From AttentionClaims Require Export Description Learners.
+From AttentionClaims Require Export Description GeneralPosition Learners.
 
 (** * The schedule *)
 
@@ -9,7 +9,7 @@ Lemma schedule_length d H u q :
   (1 <= d)%nat -> length (schedule d H u q) = (4 * H * d^2 - 2 * H + 1)%nat.
 Proof.
   intros D. unfold schedule, probes, bridges. cbn [length].
-  repeat rewrite ?map_length, ?app_length, ?prod_length, ?seq_length.
+  repeat rewrite ?length_map, ?length_app, ?length_prod, ?length_seq.
   destruct d as [| d]; [lia |]. rewrite Nat.pow_2_r. replace (S d - 1)%nat with d by lia. lia.
 Qed.
 
@@ -25,11 +25,42 @@ Proof.
   split; [easy | apply in_prod; apply in_seq; lia].
 Qed.
 
+Lemma repeated_in_schedule d H u q p m : In p (probes d u q) -> (1 <= m <= 2 * H)%nat ->
+  In (repeated (fst p) (snd p) m) (schedule d H u q).
+Proof.
+  intros Probe M. right. apply in_map_iff. exists (p, m).
+  split; [easy |]. apply in_prod; [easy | apply in_seq; lia].
+Qed.
+
+Lemma bridge_in_probes d u q p p' p'' : In (p, p', p'') (bridges d u q) -> In p'' (probes d u q).
+Proof. intros Bridge. apply in_or_app. right. exact (in_map snd _ _ Bridge). Qed.
+
+(** Bridges lead from the first probe down the first column of the grid, and from there along each
+    row. So what is true of the first probe, and crosses every bridge, is true of the whole grid. *)
+Lemma bridges_reach_grid d u q (P : vector * vector -> Prop) : P (u O, q O) ->
+  (forall p p' p'', In (p, p', p'') (bridges d u q) ->
+     In p (probes d u q) -> In p' (probes d u q) -> P p -> P p') ->
+  forall i j, (i < d)%nat -> (j < d)%nat -> P (u i, q j).
+Proof.
+  intros First Crosses i j I J.
+  assert (Column : P (u i, q O)).
+  { destruct (Nat.eq_dec i O) as [-> | Later]; [easy |].
+    apply (Crosses (u O, q O) _ (add (u O) (u i), q O)); [| apply grid_in_probes; lia .. | easy].
+    apply in_or_app. left. apply in_map_iff. exists i. split; [easy | apply in_seq; lia]. }
+  destruct (Nat.eq_dec j O) as [-> | Later]; [easy |].
+  apply (Crosses (u i, q O) _ (u i, add (q O) (q j))); [| apply grid_in_probes; lia .. | easy].
+  apply in_or_app. right. apply in_map_iff. exists (i, j).
+  split; [easy | apply in_prod; apply in_seq; lia].
+Qed.
+
 Lemma bridge_adds d u q p p' p'' W : In (p, p', p'') (bridges d u q) ->
   score d W (fst p) (snd p) + score d W (fst p') (snd p') = score d W (fst p'') (snd p'').
 Proof.
-  intros [(i & [= <- <- <-] & _)%in_map_iff | ([i j] & [= <- <- <-] & _)%in_map_iff]%in_app_or;
-    simpl; now autorewrite with linear.
+  intros Bridge. apply in_app_or in Bridge as [BetweenU | BetweenQ].
+  - apply in_map_iff in BetweenU as (i & Same & _). injection Same as <- <- <-.
+    symmetry. apply score_add_l.
+  - apply in_map_iff in BetweenQ as ([i j] & Same & _). injection Same as <- <- <-.
+    symmetry. apply score_add_r.
 Qed.
 
 Definition total_v (heads : list head) : vector := fun i => total heads (fun h => v_of h i).
@@ -55,12 +86,13 @@ Section SameAnswers.
     multi_head d heads [snd p] = multi_head d others [snd p] ->
     Permutation (decoding d heads (fst p) (snd p)) (decoding d others (fst p) (snd p)).
   Proof.
-    intros Probe Base. apply (samples_determine_decoding_holds H);
-      [now apply General | now apply General' | unfold decoding; now rewrite map_length .. |].
-    intros m M. rewrite !sample_from_answers, Base, Answers by
-      (lia || (right; apply in_map_iff; exists (p, m); split;
-        [easy | apply in_prod, in_seq; [easy | lia]])).
-    reflexivity.
+    intros Probe Base. apply (samples_determine_decoding_holds H).
+    - now apply General.
+    - now apply General'.
+    - unfold decoding. now rewrite length_map.
+    - unfold decoding. now rewrite length_map.
+    - intros m M. rewrite !sample_from_answers by lia.
+      now rewrite Base, Answers by now apply repeated_in_schedule.
   Qed.
 
   (** The residues at q_0 give Σ v_h, and so the answer to every one-token query. *)
@@ -84,10 +116,12 @@ Section SameAnswers.
   Lemma partner g p : In g others -> In p (probes d u q) -> exists h, In h heads /\ alike g h p.
   Proof.
     intros Member Probe.
-    assert (In (exp (score d (W_of g) (fst p) (snd p)), dot d (fst p) (v_of g))
-      (decoding d heads (fst p) (snd p)))
-      as (h & [= Score%exp_inv Value] & ?)%in_map_iff; [| now exists h].
-    apply (Permutation_in _ (Permutation_sym (decodings_agree p Probe))), in_map_iff. now exists g.
+    set (pair h := (exp (score d (W_of h) (fst p) (snd p)), dot d (fst p) (v_of h))).
+    assert (Listed : In (pair g) (map pair heads)).
+    { apply (Permutation_in _ (Permutation_sym (decodings_agree p Probe))).
+      now apply (in_map pair). }
+    apply in_map_iff in Listed as (h & Same & Member'). injection Same as Score Value.
+    apply exp_inv in Score. now exists h.
   Qed.
 
   (** g's scores add across a bridge, so its partners' do, and they are one head. *)
@@ -95,29 +129,21 @@ Section SameAnswers.
     In (p, p', p'') (bridges d u q) -> In p' (probes d u q) -> alike g h p -> alike g h p'.
   Proof.
     intros G Member Bridge Probe [Score _]. destruct (partner g p' G Probe) as (b & B & Alike).
-    destruct (partner g p'' G)
-      as (c & C & [Score'' _]); [apply in_or_app; right; apply (in_map snd _ _ Bridge) |].
-    replace h with b; [easy | symmetry].
-    apply (proj2 (proj2 (proj2 General)) p p' p'' h b c); try easy.
+    destruct (partner g p'' G (bridge_in_probes _ _ _ _ _ _ Bridge)) as (c & C & [Score'' _]).
+    destruct General as (_ & _ & _ & Unambiguous).
+    enough (h = b) by now subst. apply (Unambiguous p p' p'' h b c); try easy.
     rewrite <- Score, <- Score'', <- (proj1 Alike). now apply (bridge_adds d u q).
   Qed.
 
   Lemma answers_determine_heads g : In g others -> InA (same_head d) g heads.
   Proof.
     intros G. destruct (partner g _ G (grid_in_probes d u q O O D D)) as (h & Member & First).
-    assert (Column : forall i, (i < d)%nat -> alike g h (u i, q O)).
-    { intros [| i] I; [easy |].
-      eapply (across_bridge g h _ _ _ G Member); [| now apply grid_in_probes | exact First].
-      apply in_or_app. left. apply in_map_iff. exists (S i).
-      split; [reflexivity | apply in_seq; lia]. }
     assert (Grid : forall i j, (i < d)%nat -> (j < d)%nat -> alike g h (u i, q j)).
-    { intros i [| j] I J; [auto |].
-      eapply (across_bridge g h _ _ _ G Member); [| now apply grid_in_probes | exact (Column i I)].
-      apply in_or_app. right. apply in_map_iff. exists (i, S j).
-      split; [reflexivity | apply in_prod; apply in_seq; lia]. }
+    { apply bridges_reach_grid; [exact First |]. intros p p' p'' Bridge _.
+      now apply (across_bridge g h p p' p''). }
     apply InA_alt. exists h. repeat split; [| | easy].
     - apply (bases_determine d u q); [apply General .. |]. intros i j I J. apply (Grid i j I J).
-    - apply (basis_determines d u); [apply General |]. intros i I. apply (Column i I).
+    - apply (basis_determines d u); [apply General |]. intros i I. apply (Grid i O I D).
   Qed.
 End SameAnswers.
 
@@ -142,21 +168,49 @@ Definition multi_head_learner d H u q : learner (list head) :=
     (length heads <= H)%nat /\ general_position d u q heads /\
     map (multi_head d heads) (schedule d H u q) = answers)).
 
-Theorem multi_head_recovery_holds : multi_head_recovery.
+Lemma multi_head_learner_queries oracle d H u q :
+  queries oracle (multi_head_learner d H u q) = schedule d H u q.
 Proof.
-  intros d H u q D. exists (multi_head_learner d H u q). intros heads Few General.
-  unfold asks, multi_head_learner. rewrite queries_bind, output_bind.
-  destruct (ask_all_runs (multi_head d heads) (schedule d H u q)) as [-> ->].
-  cbn [queries output]. rewrite app_nil_r.
-  repeat split; auto using schedule_length, schedule_is_short.
-  apply the_heads_are_true; try easy.
-  - auto using map_ext, canonical_same_function.
+  unfold multi_head_learner. rewrite queries_bind, app_nil_r. apply ask_all_runs.
+Qed.
+
+Lemma multi_head_learner_cost oracle d H u q : (1 <= d)%nat ->
+  asks oracle (multi_head_learner d H u q) (4 * H * d^2 - 2 * H + 1) (tokens (2 * H + 1)).
+Proof.
+  intros D. unfold asks. rewrite multi_head_learner_queries.
+  auto using schedule_length, schedule_is_short.
+Qed.
+
+Lemma multi_head_learner_correct oracle d H u q heads :
+  (1 <= d)%nat -> (length heads <= H)%nat -> general_position d u q heads ->
+  (forall X, multi_head d heads X = oracle X) ->
+  same_up_to_order d (output oracle (multi_head_learner d H u q)) heads.
+Proof.
+  intros D Few General Oracle. unfold multi_head_learner. rewrite output_bind.
+  destruct (ask_all_runs oracle (schedule d H u q)) as [_ ->]. apply the_heads_are_true.
+  - auto using map_ext.
+  - exact Few.
   - destruct General as (_ & _ & Decodable & _).
     destruct (Decodable _ (grid_in_probes d u q O O D D)) as [Distinct _].
     unfold decoding in Distinct. now rewrite map_map in Distinct.
   - intros h g [Same _]. f_equal. now apply score_ext.
   - intros others g (Few' & General' & Answers). apply (answers_determine_heads d H u q); try easy.
-    intros X Asked. rewrite canonical_same_function. symmetry. now apply (ext_in_map Answers).
+    intros X Asked. rewrite Oracle. symmetry. now apply (ext_in_map Answers).
+Qed.
+
+Theorem multi_head_recovery_holds : multi_head_recovery.
+Proof.
+  intros d H u q D. exists (multi_head_learner d H u q). intros heads Few General.
+  auto using multi_head_learner_cost, multi_head_learner_queries, multi_head_learner_correct,
+    canonical_same_function.
+Qed.
+
+Theorem multi_head_recovery_almost_surely_holds : multi_head_recovery_almost_surely.
+Proof.
+  intros d H D. exists (multi_head_learner d H). intros heads Few.
+  apply (probes_weaken (canonical_in_general_position d heads)). intros u q General.
+  auto 7 using multi_head_learner_cost, multi_head_learner_queries, multi_head_learner_correct,
+    canonical_same_function.
 Qed.
 
 (** * Two heads with equal v, for which the standard bases are in general position *)
@@ -182,4 +236,10 @@ Proof.
     intros [Same%exp_inv | []]. cbn in Same. nra.
   - intros p p' p'' a b c Bridge [<- | [<- | []]] [<- | [<- | []]] [<- | [<- | []]]; try easy;
       repeat destruct Bridge as [[= <- <- <-] | Bridge]; try easy; unfold add; cbn; lra.
+Qed.
+
+Example multi_head_recovery_almost_surely_instance : satisfiable multi_head_recovery_almost_surely.
+Proof.
+  exists 2%nat, 3%nat. split; [lia |]. intros _.
+  exists [flat 0; flat 1]. rewrite flat_canonical. simpl. auto.
 Qed.

@@ -17,13 +17,20 @@ Proof.
   ring.
 Qed.
 
+(** Negating every token keeps the scores, and so negates the average. *)
+Lemma average_negated d W X i :
+  average d W (map (scale (-1)) X) (fun x => x i) = -1 * average d W X (fun x => x i).
+Proof.
+  rewrite (average_map d d W W).
+  - apply (average_scale d W X (-1) (fun x => x i)).
+  - intros. autorewrite with linear. ring.
+Qed.
+
 Lemma odd_part d W net X :
   transformer d W net X - transformer d W net (map (scale (-1)) X) = attention d W (Aw net) X.
 Proof.
   unfold transformer, attention. rewrite <- dot_average, <- feed_forward_odd. f_equal.
-  apply feed_forward_ext. intros i _. rewrite (average_map d d W W).
-  - apply (average_scale d W X (-1) (fun x => x i)).
-  - intros. autorewrite with linear. ring.
+  apply feed_forward_ext. intros i _. apply average_negated.
 Qed.
 
 Lemma transformer_one_token d W net x : transformer d W net [x] = feed_forward d net x.
@@ -42,13 +49,18 @@ Proof. now exists 2%nat, example_W, example_net, [e 0; e 1], (e 0). Qed.
 
 Definition ask_odd_part (X : query) : learner R :=
   y <- ask X ;; y' <- ask (map (scale (-1)) X) ;; Return (y - y').
+
+Lemma odd_part_cost oracle most X : tokens most X -> asks oracle (ask_odd_part X) 2 (tokens most).
+Proof. split; simpl; auto using tokens_map. Qed.
+
 Definition W_learner d : learner matrix :=
   h <- simulate ask_odd_part (exact_learner d) ;; Return (W_of h).
 
 Lemma W_learner_cost oracle d : asks oracle (W_learner d) (2 * (d + d^2)) (tokens 2).
 Proof.
-  apply asks_then_return, asks_simulate with (inner := tokens 2); [apply exact_learner_cost |].
-  split; simpl; auto using tokens_map.
+  apply asks_then_return, asks_simulate with (inner := tokens 2).
+  - apply exact_learner_cost.
+  - apply odd_part_cost.
 Qed.
 
 Lemma W_learner_correct d W net :
