@@ -16,7 +16,7 @@ claims: $(VENV)/.with-test
 	$(BIN)/pytest claims $(ARGS)
 
 proofs: $(VENV)/.with-test
-	$(BIN)/python -m attention_claims.harness.checking.coq
+	$(BIN)/python -m attention_claims.harness.checking.coq --coqchk
 
 test: $(VENV)/.with-test
 	$(BIN)/pytest claims $(CLAIMS_ARGS)

@@ -1,7 +1,11 @@
 (** What is proved. Check this file against the papers; Coq checks all the others.
 
     Each statement is a definition of type [Prop]. Numbers are exact reals, and indices start
-    at 0. "A" is v1 of Bhattamishra, Shah, Hahn and Kanade; "B" is the multi-head paper. *)
+    at 0. "A" is v1 of Bhattamishra, Shah, Hahn and Kanade; "B" is the multi-head paper.
+
+    The comment above a statement names its claim. A claim is shown as proved when Coq accepts
+    all the statements that name it after "Claim". "Given" marks what a statement assumes beyond
+    the claim's own hypotheses. A side result earns no label. *)
 
 From Coq Require Export Reals List Permutation SetoidList SetoidPermutation.
 Export ListNotations.
@@ -87,35 +91,42 @@ Definition close d eps_W eps_v (h : head) W v :=
 
 (** * One head *)
 
-(** A, equations (1) and (3). *)
+(** A, equations (1) and (3).
+    Claim: two-token-identity *)
 Definition two_token_identity : Prop := forall d W v x u q,
   attention d W v [x] = dot d x v /\
   attention d W v (probe u q) = dot d q v + sigmoid (score d W u q) * dot d u v.
 
-(** A, Theorem 4.1. *)
+(** A, Theorem 4.1.
+    Claim: exact-recovery *)
 Definition exact_recovery : Prop := forall d, exists L, forall W v, nonzero d v ->
   asks (attention d W v) L (d + d^2) (tokens 2) /\
   same_head d (output (attention d W v) L) (Head W v).
 
-(** Any d independent u with u·v ≠ 0 serve: no other head gives the same answers to them. *)
+(** Any d independent u with u·v ≠ 0 serve: no other head gives the same answers to them.
+    Side result of: exact-recovery *)
 Definition independent_probes_suffice : Prop := forall d u W v W' v',
   is_basis d u -> (forall i, (i < d)%nat -> dot d (u i) v <> 0) ->
   (forall i j X, (i < d)%nat -> (j < d)%nat -> In X [[e i]; probe (u i) (e j)] ->
      attention d W' v' X = attention d W v X) ->
   same_head d (Head W' v') (Head W v).
 
-(** At v = 0 no learner finds every W, however many queries it asks. *)
+(** At v = 0 no learner finds every W, however many queries it asks.
+    Side result of: exact-recovery *)
 Definition zero_value_hides_W : Prop := forall d (L : learner head), (1 <= d)%nat ->
   exists W, ~ same_matrix d (W_of (output (attention d W zero) L)) W.
 
-(** Ours: a learner that finds every W from at most two tokens a query always needs d² queries. *)
+(** Ours: a learner that finds every W from at most two tokens a query always needs d² queries.
+    Claim: query-lower-bound *)
 Definition query_lower_bound : Prop := forall d (L : learner head) v, nonzero d v ->
   (forall W, Forall (tokens 2) (queries (attention d W v) L) /\
              same_matrix d (W_of (output (attention d W v) L)) W) ->
   forall W, (d^2 <= length (queries (attention d W v) L))%nat.
 
 (** A, v1 Theorem 5.2, given the conclusion of Theorem 5.1: from the values a_kᵀ M b_k, [solve]
-    returns every M of rank at most r. Gaussian a_k have a_k·v ≠ 0 with probability 1. *)
+    returns every M of rank at most r. Gaussian a_k have a_k·v ≠ 0 with probability 1.
+    Claim: low-rank-recovery
+    Given: v1 Theorem 5.1's conclusion, and a_k·v ≠ 0 *)
 Definition low_rank_recovery : Prop := forall d r m (a b : nat -> vector) solve,
   (forall M t, rank_at_most d r M -> same_vector m t (fun k => score d M (a k) (b k)) ->
                same_matrix d (solve t) M) ->
@@ -125,17 +136,21 @@ Definition low_rank_recovery : Prop := forall d r m (a b : nat -> vector) solve,
 
 (** * One-layer Transformers (A §4.1) *)
 
-(** The odd part is the head (W, Aw), and one token reaches the feed-forward net alone. *)
+(** The odd part is the head (W, Aw), and one token reaches the feed-forward net alone.
+    Claim: transformer-recovery *)
 Definition transformer_identities : Prop := forall d W net X x,
   transformer d W net X - transformer d W net (map (scale (-1)) X) = attention d W (Aw net) X /\
   transformer d W net [x] = feed_forward d net x.
 
-(** So W needs no learner for the net. *)
+(** So W needs no learner for the net.
+    Claim: transformer-recovery *)
 Definition transformer_recovers_W : Prop := forall d, exists L, forall W net, nonzero d (Aw net) ->
   asks (transformer d W net) L (2 * (d + d^2)) (tokens 2) /\
   same_matrix d (output (transformer d W net) L) W.
 
-(** Given a learner that finds the net from n queries, the whole function is found. *)
+(** Given a learner that finds the net from n queries, the whole function is found.
+    Claim: transformer-recovery
+    Given: a learner for the feed-forward net *)
 Definition transformer_recovery : Prop := forall d (net_learner : learner network),
   exists L, forall W net n, nonzero d (Aw net) ->
   let net_oracle X := feed_forward d net (last X zero) in
@@ -151,12 +166,14 @@ Definition clipped_logit_is_lipschitz (constant : R) := forall alpha estimate,
   sigmoid (- (1/2)) <= alpha <= 1 - sigmoid (- (1/2)) ->
   Rabs (logit (clip estimate) - logit alpha) <= constant * Rabs (estimate - alpha).
 
-(** A, v1 Lemma 6.1. *)
+(** A, v1 Lemma 6.1.
+    Claim: clipped-logit *)
 Definition clipped_logit : Prop := forall alpha estimate,
   sigmoid (- (1/2)) <= alpha <= 1 - sigmoid (- (1/2)) ->
   Rabs (logit (clip estimate) - logit alpha) <= 5 * Rabs (estimate - alpha).
 
-(** The lemma's middle bound, 2 + 2cosh(½), serves too. Ours: nothing smaller does. *)
+(** The lemma's middle bound, 2 + 2cosh(½), serves too. Ours: nothing smaller does.
+    Claim: clipped-logit *)
 Definition sharp_constant : Prop := forall constant,
   clipped_logit_is_lipschitz constant <-> 2 + 2 * cosh (1/2) <= constant.
 
@@ -166,7 +183,8 @@ Definition noisy_estimate B (oracle : query -> R) : head :=
   let alpha i j := (oracle (probe (scale b (e i)) (scale a (e j))) - a * v j) / (b * v i) in
   Head (fun i j => logit (clip (alpha i j)) / (a * b)) v.
 
-(** A, v1 Theorem 6.2, with the constants of its proof. *)
+(** A, v1 Theorem 6.2, with the constants of its proof.
+    Claim: noisy-recovery *)
 Definition noisy_recovery : Prop := forall d B, exists L, forall W v mu eps_W eps_v oracle,
   (1 <= d)%nat -> 2 <= B -> frobenius d W <= B -> norm d v <= 1 ->
   0 < mu -> (forall i, (i < d)%nat -> mu <= Rabs (v i)) -> 0 < eps_W < 1 -> 0 < eps_v < 1 ->
@@ -175,37 +193,43 @@ Definition noisy_recovery : Prop := forall d B, exists L, forall W v mu eps_W ep
   asks oracle L (d + d^2) (in_ball d 1 2) /\ close d eps_W eps_v (output oracle L) W v /\
   same_head d (output oracle L) (noisy_estimate B oracle).
 
-(** Ours: ‖v‖ ≥ ν can replace the margin. *)
+(** Ours: ‖v‖ ≥ ν can replace the margin.
+    Claim: margin-free-noise *)
 Definition margin_free_noise : Prop := forall d B, exists L, forall W v nu eps_W eps_v oracle,
   2 <= B -> frobenius d W <= B -> 0 < nu -> nu <= norm d v <= 1 -> 0 < eps_W < 1 -> 0 < eps_v < 1 ->
   let tau := Rmin (eps_v / sqrt (INR d)) (nu * eps_W / (160 * B^2 * (INR d * sqrt (INR d)))) in
   within tau (in_ball d 1 2) oracle (attention d W v) ->
   asks oracle L (2 * d + d^2) (in_ball d 1 2) /\ close d eps_W eps_v (output oracle L) W v.
 
-(** Ours: with tokens of norm s, noise τ costs C·τ/s, where C depends on the model alone. *)
+(** Ours: with tokens of norm s, noise τ costs C·τ/s, where C depends on the model alone.
+    Claim: unbounded-tokens *)
 Definition unbounded_tokens : Prop := forall d, exists L : R -> learner head,
   forall W v, nonzero d v -> exists C, forall tau s oracle, 2 <= s -> C * tau <= s ->
   within tau (in_ball d s 2) oracle (attention d W v) ->
   asks oracle (L s) (d + d^2) (in_ball d s 2) /\
   close d (C * tau / s) (C * tau / s) (output oracle (L s)) W v.
 
-(** In the unit ball, by contrast, the answer 0 is within ‖v‖ of the truth, whatever W is. *)
+(** In the unit ball, by contrast, the answer 0 is within ‖v‖ of the truth, whatever W is.
+    Claim: unbounded-tokens *)
 Definition unit_ball_hides_W : Prop := forall d W v most,
   within (norm d v) (in_ball d 1 most) (fun _ => 0) (attention d W v).
 
 (** * Several heads (A §7, and B) *)
 
-(** A, the construction that proves v1 Proposition 7.1. *)
+(** A, the construction that proves v1 Proposition 7.1.
+    Claim: multi-head-non-identifiability *)
 Definition shared_W_construction : Prop := forall d W b (weights : list R),
   Forall (Rle 0) weights -> total weights (fun w => w) = 1 ->
   same_function (multi_head d (map (fun w => Head W (scale w b)) weights)) (attention d W b).
 
-(** A, v1 Proposition 7.1, for every model. Another order of the heads counts as other parameters. *)
+(** A, v1 Proposition 7.1, for every model. Another order of the heads counts as other parameters.
+    Claim: multi-head-non-identifiability *)
 Definition non_identifiability : Prop := forall d heads, (1 <= d)%nat -> (2 <= length heads)%nat ->
   exists others, length others = length heads /\ ~ Forall2 (same_head d) heads others /\
   same_function (multi_head d heads) (multi_head d others).
 
-(** A's remark in §7, with known subspaces. Subspace h has the orthonormal basis [P h k]. *)
+(** A's remark in §7, with known subspaces. Subspace h has the orthonormal basis [P h k].
+    Claim: orthogonal-heads *)
 Definition orthogonal_heads : Prop := forall d (dimensions : list nat) (P : nat -> nat -> vector),
   let H := length dimensions in let dim h := nth h dimensions O in
   let projector h i j := sum (dim h) (fun k => P h k i * P h k j) in
@@ -230,7 +254,8 @@ Definition canonical d (heads : list head) : list head :=
   filter (fun h => if Req_EM_T (norm d (v_of h)) 0 then false else true)
          (fold_right (merge d) [] heads).
 
-(** B: merging and permuting heads are the only ambiguities. *)
+(** B: merging and permuting heads are the only ambiguities.
+    Claim: canonical-form *)
 Definition canonical_form : Prop := forall d heads others,
   same_function (multi_head d (canonical d heads)) (multi_head d heads) /\
   (same_function (multi_head d heads) (multi_head d others) <->
@@ -244,12 +269,14 @@ Definition sample (pairs : list (R * R)) (m : nat) : R :=
 Definition decodable (pairs : list (R * R)) :=
   NoDup (map fst pairs) /\ Forall (fun p => 0 < fst p /\ snd p <> 0) pairs.
 
-(** B: with m copies of q, the answer is rational in m. *)
+(** B: with m copies of q, the answer is rational in m.
+    Claim: repeated-token-identity *)
 Definition repeated_token_identity : Prop := forall d heads u q m, (1 <= m)%nat ->
   multi_head d heads (repeated u q m) - total heads (fun h => dot d q (v_of h)) =
   sample (decoding d heads u q) m.
 
-(** B: the samples at m = 1..2H determine a decoding of at most H pairs. *)
+(** B: the samples at m = 1..2H determine a decoding of at most H pairs.
+    Claim: repeated-token-identity *)
 Definition samples_determine_decoding : Prop := forall H pairs others,
   decodable pairs -> decodable others -> (length pairs <= H)%nat -> (length others <= H)%nat ->
   (forall m, (1 <= m <= 2 * H)%nat -> sample pairs m = sample others m) -> Permutation pairs others.
@@ -274,13 +301,16 @@ Definition general_position d u q (heads : list head) :=
   (forall p p' p'' a b c, In (p, p', p'') (bridges d u q) -> In a heads -> In b heads ->
      In c heads -> s a p + s b p' = s c p'' -> a = b).
 
-(** B, v3 Theorem 5.1, given probes in general position. H need only bound the number of heads. *)
+(** B, v3 Theorem 5.1, given probes in general position. H need only bound the number of heads.
+    Claim: multi-head-recovery
+    Given: probes in general position *)
 Definition multi_head_recovery : Prop := forall d H u q, (1 <= d)%nat -> exists L, forall heads,
   (length (canonical d heads) <= H)%nat -> general_position d u q (canonical d heads) ->
   asks (multi_head d heads) L (4 * H * d^2 - 2 * H + 1) (tokens (2 * H + 1)) /\
   queries (multi_head d heads) L = schedule d H u q /\
   same_up_to_order d (output (multi_head d heads) L) (canonical d heads).
 
-(** That condition excludes no model. *)
+(** That condition excludes no model.
+    Side result of: multi-head-recovery *)
 Definition general_position_exists : Prop := forall d heads,
   exists u q, general_position d u q (canonical d heads).

@@ -35,3 +35,10 @@ def test_half_of_the_entries_suffice(impl, draw, settings):
         instance = draw.instance(LEARNER, Attention.of([(W + W.T, draw.vector(d))]))
         run = impl.solve(instance, 1e-9)  # dividing by v_i and by the slope costs a few digits
         impl.spends(run, d + d * (d + 1) // 2, longest=2)
+
+
+@check(Evidence.FORMAL)
+def test_theorem(coq):
+    """SymmetricRecovery.v proves the claim for every d, with our count and length."""
+    coq.proves("symmetric_recovery")
+    coq.states("symmetric_recovery", {"d": 7}, queries=7 + 7 * 8 // 2, tokens=2)

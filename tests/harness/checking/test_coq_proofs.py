@@ -9,7 +9,7 @@ import pytest
 
 from attention_claims.harness.checking import coq
 from attention_claims.harness.checking.coq import Status, model_values
-from attention_claims.harness.checking.coq.sources import Sources
+from attention_claims.harness.checking.coq.sources import Sources, file_of
 from attention_claims.harness.truth import models
 from attention_claims.results.environment import cache_folder
 from tests.conftest import CHECKOUT
@@ -32,12 +32,12 @@ def altered(proofs, tmp_path):
     def build(modules, changed, *replacements):
         assert proofs.theorem(proofs.names[0]).accepted
         sources = Sources()
-        for module in sources.required_by(f"Require {modules}."):
+        for module in sources.required_by(f"From AttentionClaims Require {modules}."):
             text = sources.texts[module]
-            for old, new in replacements if module == changed else ():
+            for old, new in replacements if file_of(module) == f"{changed}.v" else ():
                 assert text.count(old) == 1
                 text = text.replace(old, new)
-            (tmp_path / f"{module}.v").write_text(text, encoding="utf-8")
+            (tmp_path / file_of(module)).write_text(text, encoding="utf-8")
         cache = tmp_path / "cache"
         if cache_folder("coq").is_dir():
             shutil.copytree(cache_folder("coq"), cache)
@@ -53,6 +53,11 @@ def test_the_manual_names_every_theorem_and_no_other(proofs):
     assert set(proofs.names) <= named
     everything = "".join(Sources().texts.values())
     assert [name for name in named if not re.search(rf"\b{name}\b", everything)] == []
+
+
+def test_every_statement_names_a_claim(proofs):
+    statements = map(proofs.statement, proofs.names)
+    assert [s.name for s in statements if bool(s.claim) == bool(s.side_result_of)] == []
 
 
 @with_coq

@@ -10,6 +10,7 @@ import pytest
 from attention_claims.harness.checking import coq
 from attention_claims.harness.checking.coq import Status
 from attention_claims.harness.checking.coq.__main__ import main
+from attention_claims.harness.checking.coq.coqc import Coqc
 from attention_claims.harness.checking.coq.sources import Sources
 from tests.conftest import CHECKOUT, needs
 
@@ -96,12 +97,26 @@ def test_statements_are_read_as_written(toy):
         proofs.theorem("third")
 
 
+def test_a_statement_names_its_claim_and_what_it_is_given(toy):
+    comment = "(** The first.\n  Claim: my-claim\n  Given: that n is\n  small *)"
+    write(toy, "Specification", comment, FIRST, "(** Side result of: my-claim *)", SECOND)
+    first, second = Sources(toy).statements.values()
+    assert (first.comment, first.claim) == ("The first.", "my-claim")
+    assert (first.given, first.side_result_of) == ("that n is small", None)
+    assert (second.claim, second.side_result_of, second.given) == (None, "my-claim", None)
+
+
+def test_the_standard_library_is_known_by_both_its_names(toy):
+    write(toy, "First", "From Coq Require Import Lia. From Stdlib Require Lists.List.")
+    assert Sources(toy).standard_modules() == ["Lia", "Lists.List"]
+
+
 def test_what_is_commented_out_is_not_read(toy):
     write(toy, "Specification", "(* (* old *)", SECOND.replace("4", "5"), "*)", SECOND)
     write(toy, "Draft", "(*", SECOND_PROOF, "*)")
     sources = Sources(toy)
-    assert [statement.text for statement in sources.statements] == [SECOND]
-    assert sources.module_proving("second") == "Second"
+    assert [statement.text for statement in sources.statements.values()] == [SECOND]
+    assert sources.module_proving("second") == "AttentionClaims.Second"
 
 
 def test_sources_that_cannot_be_read_are_named(toy, capsys):
@@ -154,7 +169,7 @@ UNPROVED = {
     ),
     "unguarded": (
         [
-            "Unset Guard Checking. Fixpoint loop (n : nat) : first := loop n.",
+            "Unset Guard Checking. Fixpoint loop (n : nat) {struct n} : first := loop n.",
             BY_LEMMA.replace("lemma", "(loop 0)"),
             INSTANCE,
         ],
@@ -228,6 +243,87 @@ def test_the_command_lists_each_theorem(toy, warm_cache, tmp_path, monkeypatch, 
     assert "accepted 1 of 2" in capsys.readouterr().out
 
 
+@needs_coq
+def test_only_what_is_not_cached_is_announced(toy, cache):
+    write(toy, "Second", IMPORT, SECOND_PROOF, "(* new *)")
+    for announced in (["Coq is compiling Second.v"], []):
+        steps = []
+        assert coq.build(toy, cache, progress=steps.append).theorem("second").accepted
+        assert [step for step in steps if "compiling" in step] == announced
+    assert steps == []
+
+
+@needs_coq
+def test_coqchk_accepts_sound_files_and_refuses_a_damaged_one(toy, cache, monkeypatch, capsys):
+    monkeypatch.setenv("ATTENTION_CLAIMS_CACHE", str(cache.parent))
+    cache.rename(cache.with_name("coq"))
+    recheck, module = Coqc.recheck, "AttentionClaims.First"
+    with monkeypatch.context() as damage:
+        damage.setattr(Coqc, "recheck", lambda self, files: recheck(self, files | {module: b"?"}))
+        assert main([str(toy), "--coqchk"]) == 1
+        assert "coqchk ended with status" in capsys.readouterr().out
+    assert main([str(toy), "--coqchk"]) == 0
+    assert "coqchk accepted" in capsys.readouterr().out
+
+
+@needs_coq
+def test_rocq_is_used_where_there_is_no_coqc(toy, tmp_path, monkeypatch):
+    """This rocq passes its subcommand `compile` on to the installed Coq, and knows no other."""
+    (rocq := tmp_path / "rocq").write_text(
+        '#!/bin/sh\n[ "$1" = --version ] && echo The Rocq Prover, version 9.2 && exit\n'
+        f'[ "$1" = compile ] && shift && PATH="{os.environ["PATH"]}" exec "{COQC}" "$@"\n'
+    )
+    rocq.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert statuses(coq.build(toy, tmp_path / "cache")) == [Status.ACCEPTED] * 2
+
+
+@pytest.fixture
+def own(tmp_path):
+    """A folder whose files have the names of the library's, as has its one statement."""
+    (folder := tmp_path / "own").mkdir()
+    write(folder, "Specification", "Definition first : Prop := forall n, n = 1 -> n <> 0.")
+    write(
+        folder,
+        "First",
+        "From AttentionClaims Require Import Satisfiable First. Require Import Specification.",
+        "Theorem first_holds : first. Proof. now intros n ->. Qed.",
+        "Example first_instance : satisfiable first. Proof. now exists 1. Qed.",
+    )
+    return folder
+
+
+@needs_coq
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("", "", Status.ACCEPTED),
+        ("now intros n ->. Qed.", "Admitted.", Status.ASSUMED),
+        ("first. Proof. now intros n ->", "True. Proof. easy", Status.REJECTED),
+        ("first_instance", "other", Status.REJECTED),
+        ("Require Import Specification", "From Coq Require Misspelt", Status.REJECTED),
+    ],
+)
+def test_own_files_meet_the_same_conditions(toy, own, cache, old, new, status):
+    write(own, "First", (own / "First.v").read_text().replace(old, new))
+    assert statuses(coq.build(toy, cache, own=own)) == [status]
+
+
+def test_the_library_does_not_prove_an_own_statement_of_the_same_name(toy, own):
+    (own / "First.v").unlink()
+    assert Sources(toy, own).module_proving("first") is None
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [("Again", "first is stated twice, in Again.v and Spec"), ("my-proof", "letters, digits")],
+)
+def test_own_files_that_cannot_be_used_are_named(toy, own, file, cause):
+    write(own, file, FIRST)
+    with pytest.raises(ValueError, match=cause):
+        coq.build(toy, own=own)
+
+
 def test_an_old_coq_is_named(toy, tmp_path, fake_coqc):
     fake_coqc("exit 0", version="8.9.1")
     theorem = coq.build(toy, tmp_path).theorem("first")
@@ -244,8 +340,8 @@ def test_an_old_coq_is_named(toy, tmp_path, fake_coqc):
         ("kill -9 $$", "8.16.1", "signal 9"),
         ("exec sleep 60", "8.16.1", "took over 1 s"),
         ("echo 'Error: Out of memory.' >&2; exit 1", "8.16.1", "did not finish"),
-        ("echo 'Error: Cannot find a path.' >&2; exit 1", "8.16.1", "standard library"),
-        ('touch "$6o"', "8.16.1", "printed no assumptions"),
+        ("echo 'Error: Cannot find a path.' >&2; exit 1", "8.16.1", "libcoq-stdlib"),
+        ('for file; do :; done; touch "${file}o"', "8.16.1", "printed no assumptions"),
     ],
 )
 def test_a_failing_coq_is_never_a_false_theorem(toy, tmp_path, fake_coqc, script, version, cause):

@@ -66,7 +66,7 @@ def test_two_folders_may_have_files_of_one_name_and_helpers(audit, claim, tmp_pa
         .replace("CLAIM =", "from .names import ID\nCLAIM =")
     )
     (other / claim.name).write_text(text.replace("learn_symmetric", "learn_other"))
-    done = audit(*OWN, "--claims-dir=other", "--claims-id=second")
+    done = audit(*OWN, "--claims-dir=other", "--claims-id=second", "-k", "not test_theorem")
     assert done.verdicts == {"second": "not-implemented", "symmetric-recovery": "holds"}
 
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 
 from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.checking.check_run import Selection
+from attention_claims.harness.checking.coq import Statement
+from attention_claims.harness.checking.prover import statements_of
 from attention_claims.harness.running.program import Program
 from attention_claims.results.environment import machine, versions
 from attention_claims.results.records import CheckResult, ClaimResult, Observation, Results
@@ -51,13 +53,14 @@ class Ledger:
             varied = {check.name for check in entry.checks if check.uses_settings}
             verdict, reason = Verdict.NOT_APPLICABLE, outside
             headline = _headline(entry, [check for check in counted if check.check in varied])
-        conditions = dict.fromkeys(check.given for check in entry.checks if check.given)
+        parts = _parts(entry)
+        given = _given(entry, parts)
         return ClaimResult(
             id=claim.id,
             verdict=verdict,
             reason=reason,
-            proof=_proof(entry, checks),
-            given="; ".join(conditions) or None,
+            proof=_proof(parts, given, checks),
+            given=given,
             incomplete=len(checks) < len(planned),
             statement=claim.statement,
             source=claim.source,
@@ -69,14 +72,28 @@ class Ledger:
         )
 
 
-def _proof(entry: Entry, ran: list[CheckResult]) -> Proof:
+def _parts(entry: Entry) -> list[Statement]:
+    """What Coq must accept for the claim to be proved. It is empty for a claim that is tested."""
+    try:
+        return statements_of(entry) if any(check.uses_coq for check in entry.checks) else []
+    except (OSError, ValueError):  # any check that puts a theorem to Coq reports this
+        return []
+
+
+def _given(entry: Entry, parts: list[Statement]) -> str | None:
+    """A check may add to what the statements say that they assume, and never take from it."""
+    conditions = [part.given for part in parts] + [check.given for check in entry.checks]
+    return "; ".join(dict.fromkeys(filter(None, conditions))) or None
+
+
+def _proof(parts: list[Statement], given: str | None, ran: list[CheckResult]) -> Proof:
     """Proved only if Coq accepted every part, and no tie to the Python side has broken."""
-    parts = [check for check in entry.checks if check.proves_claim]
     if not parts or any(_rests_on_coq(c) and c.verdict in FAILING for c in ran):
         return Proof.NONE
-    if not {part.name for part in parts} <= {c.check for c in ran if c.verdict == Verdict.HOLDS}:
+    accepted = {text for check in ran if check.verdict == Verdict.HOLDS for text in check.theorems}
+    if not {part.text for part in parts} <= accepted:
         return Proof.NOT_CHECKED
-    return Proof.CONDITIONAL if any(part.given for part in parts) else Proof.PROVED
+    return Proof.CONDITIONAL if given else Proof.PROVED
 
 
 def _rests_on_coq(check: CheckResult) -> bool:

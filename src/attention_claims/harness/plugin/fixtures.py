@@ -1,16 +1,19 @@
 """The fixtures that checks use. They exist only in a session that runs claims."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
+from threading import Lock
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import pytest
 
 from attention_claims.harness.checking.check_run import CheckRun
+from attention_claims.harness.checking.coq import build
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.checking.judge import Judge
-from attention_claims.harness.checking.prover import Prover
+from attention_claims.harness.checking.prover import ProofsIn, Prover
 from attention_claims.harness.checking.search import Search
 from attention_claims.harness.instances.draw import Draw, derived_seed
 from attention_claims.harness.plugin import CHECK_RUN
@@ -44,10 +47,25 @@ def impl(request: pytest.FixtureRequest, effort: Effort) -> Judge:
 
 @pytest.fixture
 def coq(request: pytest.FixtureRequest) -> Prover:
-    """The theorems of proofs/. Without Coq, a check that uses them is not applicable."""
+    """The theorems of proofs/, and any beside the claim. Without Coq they are not applicable."""
     run = _run(request)
-    run.prover = Prover(run.expect)
+    run.prover = Prover(run.entry, run.expect, _proofs_in(request.config), run.program.remarks.add)
     return run.prover
+
+
+@cache
+def _proofs_in(config: pytest.Config) -> ProofsIn:
+    """A run builds each folder of proofs once, and shows the steps that the cache cannot spare."""
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    capture = config.pluginmanager.get_plugin("capturemanager")
+    one_at_a_time = Lock()
+
+    def show(step: str) -> None:
+        if terminal and capture:
+            with one_at_a_time, capture.global_and_fixture_disabled():
+                terminal.write(f"\n{step} ", flush=True)
+
+    return cache(lambda folder: build(own=folder, progress=show))
 
 
 @pytest.fixture

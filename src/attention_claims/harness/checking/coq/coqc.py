@@ -1,20 +1,31 @@
-"""Finding and running coqc."""
+"""Finding Coq or Rocq, and running its compiler and its checker."""
 
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from attention_claims.harness.checking.coq.sources import LIBRARY
+from attention_claims.harness.checking.coq.sources import LIBRARY, OWN_LIBRARY, file_of
 from attention_claims.harness.checking.coq.status import ProofError, Status
 
 OLDEST = (8, 16)
 VERSION_SECONDS = 60
-HOW_TO_INSTALL = "install Coq 8.16, as with `apt install coq` (see docs/proofs.md)"
+STANDARD_LIBRARY_PACKAGE = "libcoq-stdlib"
+HOW_TO_INSTALL = (
+    f"install Coq 8.16 or later, as with `apt install coq {STANDARD_LIBRARY_PACKAGE}` "
+    "(see docs/proofs.md)"
+)
+
+# The compiler and the checker. Rocq 9 may come without the commands of Coq.
+_COMMANDS = ((["coqc"], ["coqchk"]), (["rocq", "compile"], ["rocq", "check"]))
+
+# With -R, the files beside an outside claim can require each other by their bare names.
+_LOAD_PATH = ("-Q", LIBRARY, LIBRARY, "-R", OWN_LIBRARY, OWN_LIBRARY)
 
 # Coq reports these as errors at a line of ours, though they say nothing about that line.
 _OWN_FAILURE = re.compile(
@@ -31,7 +42,8 @@ class Compiled:
 
 @dataclass(frozen=True)
 class Coqc:
-    path: str
+    compiler: list[str]
+    checker: list[str]
     version: str
     identity: tuple[str, ...]
     """Tells installations apart: compiled files load only in the one that made them."""
@@ -39,9 +51,15 @@ class Coqc:
 
     @classmethod
     def find(cls, timeout: float) -> Self:
-        if (found := shutil.which("coqc")) is None:
-            raise ProofError(Status.COQ_MISSING, f"coqc was not found: {HOW_TO_INSTALL}")
-        path = Path(found).absolute()
+        for (program, *words), (checker, *checker_words) in _COMMANDS:
+            if found := shutil.which(program):
+                path = Path(found).absolute()
+                beside = str(path.with_name(checker))
+                return cls._identify(path, words, [beside, *checker_words], timeout)
+        raise ProofError(Status.COQ_MISSING, f"neither coqc nor rocq was found: {HOW_TO_INSTALL}")
+
+    @classmethod
+    def _identify(cls, path: Path, words: list[str], checker: list[str], timeout: float) -> Self:
         done = _run([str(path), "--version"], None, min(timeout, VERSION_SECONDS))
         version = re.search(r"version ((\d+)\.(\d+)\S*)", done.stdout)
         if done.returncode or not version:
@@ -49,23 +67,29 @@ class Coqc:
         if (int(version[2]), int(version[3])) < OLDEST:
             raise ProofError(Status.COQ_TOO_OLD, f"Coq {version[1]} is too old: {HOW_TO_INSTALL}")
         identity = (done.stdout, str(path.resolve()), str(path.stat().st_mtime))
-        return cls(str(path), version[1], identity, timeout)
+        return cls([str(path), *words], checker, version[1], identity, timeout)
 
     def compile(self, module: str, text: str, libraries: Mapping[str, bytes]) -> Compiled:
         """Compile one file in a folder that holds nothing else but `libraries`."""
-        try:
-            with tempfile.TemporaryDirectory(prefix="attention-claims-") as name:
-                source = Path(name, f"{module}.v")
-                source.write_text(text, encoding="utf-8")
-                for other, library in libraries.items():
-                    Path(name, f"{other}.vo").write_bytes(library)
-                command = [self.path, "-q", "-noglob", "-Q", ".", LIBRARY, source.name]
-                done = _run(command, name, self.timeout)
-                if done.returncode == 0 and source.with_suffix(".vo").exists():
-                    return Compiled(source.with_suffix(".vo").read_bytes(), done.stdout)
-        except OSError as error:
-            raise _failed(f"it has no folder to work in ({error})") from None
-        raise self._explain(source.name, done)
+        with _folder_of(libraries) as folder:
+            source = _path_of(module, ".v")
+            (folder / source).write_text(text, encoding="utf-8")
+            command = [*self.compiler, "-q", "-noglob", *_LOAD_PATH, str(source)]
+            done = _run(command, folder, self.timeout)
+            if done.returncode == 0 and (library := folder / _path_of(module, ".vo")).exists():
+                return Compiled(library.read_bytes(), done.stdout)
+        raise self._explain(file_of(module), done)
+
+    def recheck(self, libraries: Mapping[str, bytes]) -> None:
+        """Check compiled files with coqchk, which has the kernel alone and loads no plugin.
+
+        It takes the standard library on trust, since checking that takes minutes.
+        """
+        modules = [word for module in libraries for word in ("-norec", module)]
+        with _folder_of(libraries) as folder:
+            done = _run([*self.checker, "-silent", *_LOAD_PATH, *modules], folder, self.timeout)
+        if done.returncode:
+            raise _failed(f"coqchk ended with status {done.returncode}", done.stdout + done.stderr)
 
     def _explain(self, file: str, done: subprocess.CompletedProcess[str]) -> ProofError:
         before, is_error, message = done.stderr.partition("Error:")
@@ -78,7 +102,24 @@ class Coqc:
         return ProofError(Status.REJECTED, reason, done.stderr.strip())
 
 
-def _run(command: list[str], cwd: str | None, timeout: float) -> subprocess.CompletedProcess[str]:
+@contextmanager
+def _folder_of(libraries: Mapping[str, bytes]) -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="attention-claims-") as name:
+            for library in (LIBRARY, OWN_LIBRARY):
+                Path(name, library).mkdir()
+            for module, compiled in libraries.items():
+                Path(name, _path_of(module, ".vo")).write_bytes(compiled)
+            yield Path(name)
+    except OSError as error:
+        raise _failed(f"it has no folder to work in ({error})") from None
+
+
+def _path_of(module: str, suffix: str) -> Path:
+    return Path(*module.split(".")).with_suffix(suffix)
+
+
+def _run(command: list[str], cwd: Path | None, timeout: float) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(
             command,

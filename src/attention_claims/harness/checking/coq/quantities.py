@@ -23,10 +23,12 @@ def read_quantities(proofs: Proofs, name: str, /, **sizes: Size) -> dict[str, Fr
     Raises:
         ProofError: Coq is not usable, or the statement has no such variable.
     """
+    statement = proofs.statement(name)
     script = [
+        f"Require Import {statement.module}.",
         f"From {LIBRARY} Require Import Quantities.",
         "Set Printing Width 100000.",
-        f"Goal {proofs.statement(name).name}. open_statement.",
+        f"Goal {statement.module}.{name}. open_statement.",
         *(f"give {variable} {_term(size)}." for variable, size in sorted(sizes.items())),
         "show_quantities. Abort.",
     ]
