@@ -14,8 +14,12 @@ Proof. intros E E' i I j J. rewrite (E i I j J). now apply E'. Qed.
 
 #[export] Instance same_head_equivalence d : Equivalence (same_head d).
 Proof.
-  split; [easy | intros h g [W V] | intros h g k [W V] [W' V']]; split;
-    eauto using same_matrix_sym, same_matrix_trans; intros i I; now rewrite V, ?V'.
+  split.
+  - easy.
+  - intros h g [W V]. split; [now apply same_matrix_sym |].
+    intros i I. now rewrite V.
+  - intros h g k [W V] [W' V']. split; [now apply (same_matrix_trans d _ (W_of g)) |].
+    intros i I. now rewrite V, V'.
 Qed.
 
 (** * The canonical heads compute the same function, and are distinct *)
@@ -33,7 +37,8 @@ Proof.
   unfold canonical. transitivity (multi_head d (fold_right (merge d) [] heads) X).
   - induction (fold_right _ _ _) as [| h rest IH]; [easy |]. simpl.
     destruct Req_EM_T as [Zero%norm_zero_iff |]; simpl; [rewrite attention_zero by easy |]; lra.
-  - induction heads; [easy |]. cbn [fold_right]. rewrite attention_merge. simpl. lra.
+  - induction heads; [easy |].
+    cbn [fold_right]. rewrite attention_merge. simpl. lra.
 Qed.
 
 Lemma in_merge d k h heads :
@@ -77,11 +82,14 @@ Section Hyperplanes.
   Lemma eventually_nonzero fs x y : Forall linear_in fs ->
     exists T, forall t f, T < t -> In f fs -> f x <> 0 \/ f y <> 0 -> f (along x t y) <> 0.
   Proof.
-    induction 1 as [| g fs G _ [T IH]]; [now exists 0 |]. exists (Rmax T (- g x / g y)).
-    intros t f [Large Past]%Rmax_Rlt [<- | Member]; [| auto]. rewrite G. intros Seen Root.
-    destruct (Req_dec (g y) 0) as [Z | N]; [rewrite Z in *; lra |].
-    replace (- g x) with (t * g y) in Past by lra.
-    replace (t * g y / g y) with t in Past by now field. lra.
+    induction 1 as [| g fs G _ [T IH]]; [now exists 0 |].
+    (* Go past the one t at which the line can meet the hyperplane of g. *)
+    exists (Rmax T (- g x / g y)).
+    intros t f [Large Past]%Rmax_Rlt [<- | Member]; [| auto].
+    rewrite G. intros Seen Root. destruct (Req_dec (g y) 0) as [Parallel | Crossing].
+    - rewrite Parallel in *. lra.
+    - replace (- g x) with (t * g y) in Past by lra.
+      replace (t * g y / g y) with t in Past by now field. lra.
   Qed.
 
   Lemma generic_exists fs : Forall linear_in fs -> exists x, generic fs x.
@@ -232,8 +240,9 @@ Qed.
 Theorem canonical_form_holds : canonical_form.
 Proof.
   intros d heads others. split; [intros X _; apply canonical_same_function |]. split.
-  - intros Same. apply mutually_included; auto using distinct_heads, canonical_distinct;
-      apply canonical_included; [easy |]. intros X N. symmetry. auto.
+  - intros Same. apply mutually_included; try apply distinct_heads, canonical_distinct.
+    + now apply canonical_included.
+    + apply canonical_included. intros X Nonempty. symmetry. now apply Same.
   - intros Same X _. rewrite <- canonical_same_function, <- (canonical_same_function d others).
     now apply order_is_irrelevant.
 Qed.

@@ -2,6 +2,9 @@
 
 From AttentionClaims Require Export Identities Norms.
 
+Lemma exp_order x y : exp x <= exp y <-> x <= y.
+Proof. pose proof (exp_increasing y x). pose proof (exp_lt_inv y x). lra. Qed.
+
 Lemma sigmoid_range t : 0 < sigmoid t < 1.
 Proof.
   pose proof (exp_pos t).
@@ -124,6 +127,15 @@ Proof.
   assert (exp (1/2) * exp (1/2) <= 3).
   { rewrite <- exp_plus. replace (1/2 + 1/2) with 1 by lra. apply exp_le_3. }
   assert (exp (- (1/2)) < 1) by (rewrite <- exp_0 at 2; apply exp_increasing; lra). nra.
+Qed.
+
+(** How the lemma is used: an estimate of the weight σ(t) gives the score t. *)
+Lemma score_from_weight t estimate error : Rabs t <= 1/2 ->
+  Rabs (estimate - sigmoid t) <= error -> Rabs (logit (clip estimate) - t) <= 5 * error.
+Proof.
+  intros Small Near.
+  pose proof (clipped_logit_holds _ estimate (sigmoid_between _ _ Small)) as Gain.
+  rewrite logit_sigmoid in Gain. lra.
 Qed.
 
 Example clipped_logit_instance : satisfiable clipped_logit.

@@ -44,23 +44,30 @@ Lemma members_are n : forall P l, (length l <= n)%nat -> (forall x, P x <-> In x
 Proof.
   induction n as [| n IH]; intros P l Few Same; simpl.
   - destruct l; [| easy]. split; [constructor | intros x; now rewrite Same].
-  - destruct decide as [[a A%Same] | Empty];
-      [| split; [constructor | split; [easy | intros ?; elim Empty; eauto]]].
+  - destruct decide as [[a A%Same] | Empty].
+    2: { split; [constructor |]. intros x. split; [easy |].
+         intros Member. elim Empty. now exists x. }
+    (* Take out the largest member, and list the others by induction. *)
     destruct (list_maximum l) as (top & Top & Upper); [now intros -> |].
     rewrite (maximum_is P top); [| now apply Same | intros y ?%Same; auto].
     destruct (IH (fun x => P x /\ x <> top) (remove Req_EM_T top l)) as [Distinct Rest].
     + pose proof (remove_length_lt Req_EM_T l top Top). lia.
     + intros x. rewrite Same. split; [intros []; now apply in_in_remove | apply in_remove].
-    + split; [constructor; [rewrite Rest |]; easy |]. intros x. simpl. rewrite Rest.
-      destruct (Req_dec x top) as [-> |]; [rewrite Same; tauto | intuition congruence].
+    + split.
+      * constructor; [now rewrite Rest | exact Distinct].
+      * intros x. simpl. rewrite Rest.
+        destruct (Req_dec x top) as [-> |]; [rewrite Same; tauto | intuition congruence].
 Qed.
 
 Lemma distinct_keys_injective {A B} (key : A -> B) l a b :
   NoDup (map key l) -> In a l -> In b l -> key a = key b -> a = b.
 Proof.
   induction l as [| c l IH]; [easy |]. inversion_clear 1 as [| ? ? New Distinct].
-  intros [-> | Ia] [-> | Ib] Same; auto; elim New; [rewrite Same | rewrite <- Same];
-    now apply in_map.
+  intros [-> | Later_a] [-> | Later_b] Same.
+  - reflexivity.
+  - elim New. rewrite Same. now apply in_map.
+  - elim New. rewrite <- Same. now apply in_map.
+  - now apply IH.
 Qed.
 
 Section Heads.

@@ -16,8 +16,11 @@ Fixpoint pivot (n : nat) (v : vector) : nat :=
 
 Lemma pivot_nonzero n v : nonzero n v -> (pivot n v < n)%nat /\ v (pivot n v) <> 0.
 Proof.
-  induction n; intros (i & I & N); [lia |]. simpl. destruct (Req_EM_T (v n) 0); [| auto].
-  destruct IHn; [| auto]. exists i. assert (i <> n) by congruence. split; [lia | easy].
+  induction n as [| n IH]; intros (i & I & Nonzero); [lia |].
+  simpl. destruct (Req_EM_T (v n) 0) as [Zero | Found].
+  - assert (Earlier : (i < n)%nat) by (assert (i <> n) by congruence; lia).
+    destruct IH; [now exists i | auto].
+  - auto.
 Qed.
 
 (** Probe with u_i = e_i, or with e_i + e_p where v_i = 0, so that u_i·v ≠ 0. *)
@@ -43,8 +46,10 @@ Proof.
   destruct (pivot_nonzero d v') as [P Np]; [exists k; now rewrite V |]. set (p := pivot d v') in *.
   split; [| exact V]. intros i I j J. simpl. rewrite !output_matrix by assumption.
   destruct (Req_EM_T (v' p) 0); [easy |]. rewrite (V p P) in Np.
-  destruct (Req_EM_T (v' i) 0) as [Zi | Zi]; rewrite (V i I) in Zi;
+  destruct (Req_EM_T (v' i) 0) as [Zi | Zi]; rewrite (V i I) in Zi.
+  - (* The probe e_i + e_p reads W_ij + W_pj, and the probe e_p reads W_pj. *)
     rewrite !read_score_exact; autorewrite with linear; auto; lra.
+  - rewrite read_score_exact; autorewrite with linear; auto.
 Qed.
 
 Theorem exact_recovery_holds : exact_recovery.

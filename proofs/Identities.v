@@ -107,6 +107,13 @@ Proof.
   simpl. unfold Rdiv. ring.
 Qed.
 
+Lemma short_query X : tokens 2 X -> (exists x, X = [x]) \/ (exists u q, X = probe u q).
+Proof.
+  unfold tokens. destruct X as [| p [| q [|]]]; simpl; try lia; intros _.
+  - left. now exists p.
+  - right. exists (sub p q), q. unfold probe. f_equal. extensionality i. unfold add, sub. ring.
+Qed.
+
 (** The score that the answer y to the probe (u, q) reveals. *)
 Definition read_score d (v u q : vector) (y : R) : R := logit ((y - dot d q v) / dot d u v).
 

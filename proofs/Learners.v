@@ -67,7 +67,10 @@ Section Runs.
   Lemma asks_bind {A B} (L : learner A) (next : A -> learner B) n m :
     asks oracle L n allowed -> asks oracle (next (output oracle L)) m allowed ->
     asks oracle (bind L next) (n + m) allowed.
-  Proof. unfold asks. rewrite queries_bind, length_app, Forall_app. intuition. Qed.
+  Proof.
+    unfold asks. rewrite queries_bind, length_app, Forall_app.
+    now intros [-> First] [-> Rest].
+  Qed.
 
   Lemma asks_then_return {A B} (L : learner A) (result : A -> B) n :
     asks oracle L n allowed -> asks oracle (a <- L ;; Return (result a)) n allowed.

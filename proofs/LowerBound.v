@@ -59,10 +59,9 @@ Definition moved d (W : matrix) (x : vector) : matrix := fun i => add (W i) (unf
 Lemma unseen_move d W v X x : tokens 2 X -> dot (d * d) (measurement d X) x = 0 ->
   attention d (moved d W x) v X = attention d W v X.
 Proof.
-  unfold tokens, measurement. rewrite <- score_unflatten.
-  destruct X as [| p [| q [|]]]; simpl; try lia; intros _ Unseen; [now rewrite !one_token |].
-  replace [p; q] with (probe (sub p q) q)
-    by (unfold probe; f_equal; extensionality i; unfold add, sub; ring).
+  intros [(y & ->) | (u & q & ->)]%short_query Unseen; [now rewrite !one_token |].
+  unfold measurement in Unseen. rewrite <- score_unflatten in Unseen. cbn [probe hd last] in Unseen.
+  replace (sub (add q u) q) with u in Unseen by (extensionality i; unfold add, sub; ring).
   rewrite !two_tokens. do 3 f_equal. rewrite <- (Rplus_0_r (score d W _ _)), <- Unseen.
   unfold score. rewrite <- dot_add_r. apply dot_ext; [easy |]. intros i _. apply dot_add_l.
 Qed.

@@ -39,9 +39,6 @@ Section Reflection.
   Lemma score_columns W x y : score d (reflect_columns W) x y = score d W (reflect x) y.
   Proof. rewrite score_transpose, (score_transpose d W). apply (score_rows (transpose W)). Qed.
 
-  Lemma frobenius_transpose W : frobenius d (transpose W) = frobenius d W.
-  Proof. unfold frobenius, dot. now rewrite sum_swap. Qed.
-
   Lemma frobenius_rows W : frobenius d (reflect_rows W) = frobenius d W.
   Proof. unfold frobenius. f_equal. apply sum_ext. intros. apply reflect_dot. Qed.
 
@@ -57,7 +54,7 @@ Section Reflection.
     distance d (reflect_columns W) W' = distance d W (reflect_columns W').
   Proof.
     unfold distance.
-    rewrite <- frobenius_transpose, <- (frobenius_transpose (fun i => sub (W i) _)).
+    rewrite <- frobenius_transpose, <- (frobenius_transpose d (fun i => sub (W i) _)).
     apply (distance_rows (transpose W) (transpose W')).
   Qed.
 
@@ -104,7 +101,7 @@ Lemma levelled_margin d v estimate nu i : (i < d)%nat -> 0 < nu <= norm d v ->
   nu / (2 * sqrt (INR d)) <= Rabs (reflect d (levelling d estimate) v i).
 Proof.
   intros I Nu Good. set (n := levelling d estimate).
-  assert (Root : 1 <= sqrt (INR d)) by (rewrite <- sqrt_1; apply sqrt_le_1_alt, (le_INR 1); lia).
+  assert (Root : 1 <= sqrt (INR d)) by (apply root_of_width; lia).
   pose proof (entry_le_norm d (reflect d n (sub estimate v)) i I) as Entry.
   rewrite reflect_norm, reflect_sub, Rabs_between in Entry. unfold n in Entry at 1 3.
   rewrite levelled in Entry by easy. pose proof (norm_triangle_sub d estimate v) as Triangle.
@@ -118,16 +115,17 @@ Qed.
 Definition margin_free_learner d B : learner head :=
   v <- ask_vector d (fun i => [e i]) ;;
   let n := levelling d v in
-  h <- simulate (fun X => ask (map (reflect d n) X)) (noisy_learner d B) ;;
+  h <- simulate (fun X => ask (map (reflect d n) X)) (noisy_learner d (1/2) (1/B)) ;;
   Return (Head (reflect_columns d n (reflect_rows d n (W_of h))) v).
 
 Lemma margin_free_cost d B oracle :
   2 <= B -> asks oracle (margin_free_learner d B) (2 * d + d^2) (in_ball d 1 2).
 Proof.
-  intros. replace (2 * d + d^2)%nat with (d + 1 * (d + d^2))%nat by lia.
+  intros Inverse%inverse_range. replace (2 * d + d^2)%nat with (d + 1 * (d + d^2))%nat by lia.
   apply asks_bind; [apply asks_vector, e_in_ball |].
-  apply asks_then_return, asks_simulate with (inner := in_ball d 1 2);
-    auto using noisy_learner_cost, asks_one, reflected_in_ball.
+  apply asks_then_return, asks_simulate with (inner := in_ball d 1 2).
+  - apply noisy_learner_cost; lra.
+  - auto using asks_one, reflected_in_ball.
 Qed.
 
 (** The tolerance is that of v1 Theorem 6.2 at μ = ν/(2√d), and is small enough for the rest. *)
@@ -158,19 +156,17 @@ Proof.
   intros d B. exists (margin_free_learner d B).
   intros W v nu eps_W eps_v oracle Bound Frobenius Nu [Long _] Eps_W _ tau Near.
   split; [now apply margin_free_cost |].
-  assert (D : (1 <= d)%nat)
-    by (destruct d; [cbv [norm dot sum] in Long; rewrite sqrt_0 in Long; lra | lia]).
-  assert (Root : 1 <= sqrt (INR d)) by (rewrite <- sqrt_1; now apply sqrt_le_1_alt, (le_INR 1)).
+  assert (D : (1 <= d)%nat) by (apply (norm_needs_width d v); lra).
+  pose proof (root_of_width d D) as Root.
   destruct (tolerance_suffices (sqrt (INR d)) B nu eps_W tau) as (Tiny & Small & Level); try easy.
   { rewrite sqrt_sqrt by apply pos_INR. apply Rmin_r. }
   rewrite sqrt_sqrt in Tiny by apply pos_INR.
   unfold margin_free_learner. rewrite !output_bind, output_simulate.
   set (estimate := output oracle (ask_vector _ _)). set (n := levelling d estimate).
-  assert (Values : forall i, (i < d)%nat -> Rabs (estimate i - v i) <= tau).
-  { intros i I. unfold estimate. rewrite output_vector by easy. now apply (value_error d W). }
+  pose proof (values_error d W v tau oracle Near) as Values. fold estimate in Values.
   split; [| apply (values_close d _ _ tau _ D Values), Rmin_l].
   cbn [output W_of ask]. rewrite distance_columns, distance_rows.
-  apply (noisy_learner_W d _ (reflect d n v) B (nu / (2 * sqrt (INR d))) tau); try easy.
+  apply (papers_probes_find_W d _ (reflect d n v) B (nu / (2 * sqrt (INR d))) tau); try easy.
   - now rewrite frobenius_rows, frobenius_columns.
   - apply Rdiv_lt_0_compat; lra.
   - intros i I. apply levelled_margin; try easy. now apply (values_close d _ _ tau).

@@ -41,6 +41,9 @@ Qed.
 Lemma entry_le_frobenius d W i j : (i < d)%nat -> (j < d)%nat -> Rabs (W i j) <= frobenius d W.
 Proof. intros I J. now apply (Rle_trans _ _ _ (entry_le_norm d (W i) j J)), row_le_frobenius. Qed.
 
+Lemma frobenius_transpose d W : frobenius d (transpose W) = frobenius d W.
+Proof. unfold frobenius, dot. now rewrite sum_swap. Qed.
+
 Lemma dot_self_le d x c :
   (forall i, (i < d)%nat -> Rabs (x i) <= c) -> dot d x x <= INR d * (c * c).
 Proof.
@@ -60,6 +63,14 @@ Proof.
   intros C B. pose proof (pos_INR d). apply sqrt_at_most; [nra |].
   apply Rle_trans with (sum d (fun _ => INR d * (c * c))); [| rewrite sum_const; lra].
   apply sum_le. auto using dot_self_le.
+Qed.
+
+Lemma entries_close d (W W' : matrix) error eps : (1 <= d)%nat ->
+  (forall i j, (i < d)%nat -> (j < d)%nat -> Rabs (W' i j - W i j) <= error) ->
+  INR d * error <= eps -> distance d W' W <= eps.
+Proof.
+  intros D Near Small. apply Rle_trans with (INR d * error); [| easy].
+  apply frobenius_le_entries; [apply (Rle_trans _ _ _ (Rabs_pos _) (Near O O D D)) | exact Near].
 Qed.
 
 Lemma norm_zero_iff d x : norm d x = 0 <-> same_vector d x zero.
@@ -102,6 +113,25 @@ Proof.
     by (unfold norm; f_equal; autorewrite with linear; ring).
   rewrite (norm_ext d y (add x (sub y x))); [apply norm_add |]. intros i _. unfold add, sub. ring.
 Qed.
+
+Lemma norm_scale d c x : norm d (scale c x) = Rabs c * norm d x.
+Proof.
+  unfold norm. rewrite <- sqrt_Rsqr_abs, <- sqrt_mult_alt by apply Rle_0_sqr.
+  f_equal. autorewrite with linear. unfold Rsqr. ring.
+Qed.
+
+Definition direction d (x : vector) : vector := scale (/ norm d x) x.
+
+Lemma norm_direction d x : 0 < norm d x -> norm d (direction d x) = 1.
+Proof.
+  intros Long. unfold direction. rewrite norm_scale, Rabs_inv, Rabs_pos_eq by lra. field. lra.
+Qed.
+
+Lemma norm_needs_width d x : 0 < norm d x -> (1 <= d)%nat.
+Proof. destruct d; [| lia]. cbv [norm dot sum]. rewrite sqrt_0. lra. Qed.
+
+Lemma root_of_width d : (1 <= d)%nat -> 1 <= sqrt (INR d).
+Proof. intros D. rewrite <- sqrt_1. now apply sqrt_le_1_alt, (le_INR 1). Qed.
 
 Lemma norm_scaled_e d c i : 0 <= c -> (i < d)%nat -> norm d (scale c (e i)) = c.
 Proof.

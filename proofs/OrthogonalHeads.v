@@ -79,10 +79,14 @@ Proof.
     apply subspace_learner_correct; try now apply Inside.
     intros X. unfold oracle, multi_head.
     rewrite total_map, total_seq, (sum_single _ _ h Hh); [easy |].
+    (* Every token has the value 0 in any other head g. *)
     intros g Hg Other. unfold attention, average.
     rewrite total_map, total_zero; [apply Rmult_0_l |].
-    intros x _. rewrite (orthogonal_is_silent d _ (dim g) _ (P g)); [ring | | now apply Inside].
-    intros k l K L. rewrite Orthonormal by easy. destruct (Nat.eqb_spec h g); [congruence | easy].
+    intros x _. rewrite (orthogonal_is_silent d _ (dim g) _ (P g)).
+    + ring.
+    + intros k l K L. rewrite Orthonormal by easy.
+      destruct (Nat.eqb_spec h g); [congruence | easy].
+    + now apply Inside.
 Qed.
 
 (** One head on each axis. *)

@@ -50,16 +50,23 @@ Ltac show_quantities :=
   try match goal with
       | |- context [asks _ _ _ (tokens ?n)] => show tokens (INR n)
       | |- context [asks _ _ _ (in_ball _ _ ?n)] => show tokens (INR n)
+      | |- context [Forall (tokens ?n)] => show tokens (INR n)
       | _ : context [Forall (tokens ?n)] |- _ => show tokens (INR n)
       end;
   try match goal with |- context [asks _ _ _ (in_ball _ ?r _)] => show radius r end;
-  try match goal with |- (?n <= length (queries _ _))%nat => show queries (INR n) end;
+  try match goal with
+      | |- (?n <= length (queries _ _))%nat => show queries (INR n)
+      | |- context [(length (queries _ _) <= ?n)%nat] => show queries (INR n)
+      end;
   try match goal with
       _ : context [(1 <= _ <= ?n)%nat -> sample _ _ = _] |- _ => show samples (INR n)
       end;
-  try match goal with _ : within ?tau _ _ _ |- _ => show tolerance tau end;
+  try match goal with
+      | _ : within ?tau _ _ _ |- _ => show tolerance tau
+      | |- context [within ?tau _ _ _] => show tolerance tau
+      end;
   try match goal with
       | |- (Rabs _ <= ?c * Rabs _)%R => show constant c
-      | _ : within (Rmin _ (_ * _ / (?c * _ ^ 2 * _))) _ _ _ |- _ => show constant c
-      | _ : within (Rmin _ (Rmin _ (_ * _ / (?c * _ ^ 2 * _)))) _ _ _ |- _ => show constant c
+      | _ : within (Rmin _ (_ * _ / (?c * _ * _))) _ _ _ |- _ => show constant c
+      | _ : within (Rmin _ (Rmin _ (_ * _ / (?c * _ * _)))) _ _ _ |- _ => show constant c
       end.

@@ -177,9 +177,9 @@ Definition clipped_logit : Prop := forall alpha estimate,
 Definition sharp_constant : Prop := forall constant,
   clipped_logit_is_lipschitz constant <-> 2 + 2 * cosh (1/2) <= constant.
 
-(** The estimates of A's proof, with a = ½ and b = 1/B. *)
-Definition noisy_estimate B (oracle : query -> R) : head :=
-  let a := 1/2 in let b := 1/B in let v i := oracle [e i] in
+(** The estimates of A's proof, from the probes (b·e_i, a·e_j). A takes a = ½ and b = 1/B. *)
+Definition noisy_estimate (a b : R) (oracle : query -> R) : head :=
+  let v i := oracle [e i] in
   let alpha i j := (oracle (probe (scale b (e i)) (scale a (e j))) - a * v j) / (b * v i) in
   Head (fun i j => logit (clip (alpha i j)) / (a * b)) v.
 
@@ -191,7 +191,17 @@ Definition noisy_recovery : Prop := forall d B, exists L, forall W v mu eps_W ep
   let tau := Rmin (mu / 2) (Rmin (eps_v / sqrt (INR d)) (mu * eps_W / (80 * B^2 * INR d))) in
   within tau (in_ball d 1 2) oracle (attention d W v) ->
   asks oracle L (d + d^2) (in_ball d 1 2) /\ close d eps_W eps_v (output oracle L) W v /\
-  same_head d (output oracle L) (noisy_estimate B oracle).
+  same_head d (output oracle L) (noisy_estimate (1/2) (1/B) oracle).
+
+(** Ours: with a and b swapped, the same theorem holds with B in place of B².
+    Side result of: noisy-recovery *)
+Definition noisy_recovery_swapped : Prop := forall d B, exists L, forall W v mu eps_W eps_v oracle,
+  (1 <= d)%nat -> 2 <= B -> frobenius d W <= B -> norm d v <= 1 ->
+  0 < mu -> (forall i, (i < d)%nat -> mu <= Rabs (v i)) -> 0 < eps_W < 1 -> 0 < eps_v < 1 ->
+  let tau := Rmin (mu / 2) (Rmin (eps_v / sqrt (INR d)) (mu * eps_W / (80 * B * INR d))) in
+  within tau (in_ball d 1 2) oracle (attention d W v) ->
+  asks oracle L (d + d^2) (in_ball d 1 2) /\ close d eps_W eps_v (output oracle L) W v /\
+  same_head d (output oracle L) (noisy_estimate (1/B) (1/2) oracle).
 
 (** Ours: ‖v‖ ≥ ν can replace the margin.
     Claim: margin-free-noise *)
@@ -200,6 +210,24 @@ Definition margin_free_noise : Prop := forall d B, exists L, forall W v nu eps_W
   let tau := Rmin (eps_v / sqrt (INR d)) (nu * eps_W / (160 * B^2 * (INR d * sqrt (INR d)))) in
   within tau (in_ball d 1 2) oracle (attention d W v) ->
   asks oracle L (2 * d + d^2) (in_ball d 1 2) /\ close d eps_W eps_v (output oracle L) W v.
+
+(** Ours: with no margin, the tolerance can be linear in ν, ε_W and 1/B.
+    Claim: sharp-noise *)
+Definition sharp_noise : Prop := forall d B, exists L, forall W v nu eps_W eps_v oracle,
+  2 <= B -> frobenius d W <= B -> 0 < nu -> nu <= norm d v <= 1 -> 0 < eps_W < 1 -> 0 < eps_v < 1 ->
+  let tau := Rmin (eps_v / sqrt (INR d)) (nu * eps_W / (400 * B * INR d)) in
+  within tau (in_ball d 1 2) oracle (attention d W v) ->
+  asks oracle L (d + 1 + d^2) (in_ball d 1 2) /\ close d eps_W eps_v (output oracle L) W v.
+
+(** Ours: it can be no better than linear in them. At τ = 3ν·ε_W/B every learner misses some W,
+    however many queries of at most two tokens in the unit ball it asks.
+    Claim: sharp-noise *)
+Definition sharp_noise_lower_bound : Prop := forall d B nu eps_W (L : learner head),
+  (1 <= d)%nat -> 2 <= B -> 0 < nu <= 1 -> 0 < eps_W < 1/3 ->
+  let tau := 3 * nu * eps_W / B in
+  exists W v oracle, frobenius d W <= B /\ norm d v = nu /\
+  within tau (in_ball d 1 2) oracle (attention d W v) /\
+  eps_W < distance d (W_of (output oracle L)) W.
 
 (** Ours: with tokens of norm s, noise τ costs C·τ/s, where C depends on the model alone.
     Claim: unbounded-tokens *)
@@ -213,6 +241,42 @@ Definition unbounded_tokens : Prop := forall d, exists L : R -> learner head,
     Claim: unbounded-tokens *)
 Definition unit_ball_hides_W : Prop := forall d W v most,
   within (norm d v) (in_ball d 1 most) (fun _ => 0) (attention d W v).
+
+(** * Labels (A v2, appendix B, reconstructed). The oracle gives only the sign of each answer. *)
+
+Definition labels_of (f : query -> R) (X : query) : R := if Rle_dec 0 (f X) then 1 else -1.
+
+(** d labels give the signs of v, and each of d + d² bisections takes k more.
+    Claim: label-recovery *)
+Definition label_recovery : Prop := forall d B mu k, exists L, forall W v eps,
+  0 < B -> frobenius d W <= B -> norm d v = 1 ->
+  0 < mu -> (forall i, (i < d)%nat -> mu <= Rabs (v i)) -> 0 < eps < 1 ->
+  128 * Rmax 1 (B * INR d) / (mu * eps) <= 2^k ->
+  let oracle := labels_of (attention d W v) in
+  asks oracle L (d + (d + d^2) * k) (tokens 2) /\ close d eps eps (output oracle L) W v.
+
+(** For B ≥ 0.01 that count is within the contract's, where n = ⌈log₂(2 + Bd/(με))⌉.
+    Claim: label-recovery *)
+Definition label_recovery_within_cap : Prop := forall d B mu n, exists L, forall W v eps,
+  1/100 <= B -> frobenius d W <= B -> norm d v = 1 ->
+  0 < mu -> (forall i, (i < d)%nat -> mu <= Rabs (v i)) -> 0 < eps < 1 ->
+  2 + B * INR d / (mu * eps) <= 2^n ->
+  let oracle := labels_of (attention d W v) in
+  (length (queries oracle L) <= 2 * (d + d^2) * (n + 10))%nat /\
+  Forall (tokens 2) (queries oracle L) /\ close d eps eps (output oracle L) W v.
+
+(** Labels say nothing of the length of v.
+    Claim: label-recovery *)
+Definition labels_hide_scale : Prop := forall d W v c X, 0 < c ->
+  labels_of (attention d W (scale c v)) X = labels_of (attention d W v) X.
+
+(** Ours: the contract's count needs a lower bound on B. At B = με it does not grow as ε shrinks,
+    yet no fixed count of labels finds v within every ε, even at d = 2, μ = ½ and W = 0.
+    Side result of: label-recovery *)
+Definition no_fixed_count_of_labels : Prop := forall most, exists eps, 0 < eps /\
+  forall L : learner head, exists v, norm 2 v = 1 /\ 1/2 <= v 0%nat /\ 1/2 <= v 1%nat /\
+  let oracle := labels_of (attention 2 (fun _ => zero) v) in
+  (length (queries oracle L) <= most)%nat -> eps < norm 2 (sub (v_of (output oracle L)) v).
 
 (** * Several heads (A §7, and B) *)
 

@@ -16,9 +16,11 @@ Proof.
   assert (Values : forall x, In x X -> - norm d v <= dot d x v <= norm d v).
   { intros x Inside%Ball. pose proof (cauchy_schwarz d x v) as C. apply Rabs_between in C.
     pose proof (norm_nonneg d v). nra. }
-  assert (attention d W v X <= norm d v) by (apply average_le; [easy | apply Values]).
-  assert (-1 * attention d W v X <= norm d v); [| apply Rabs_between; lra].
-  unfold attention. rewrite <- average_scale. apply average_le; [easy |]. intros x ?%Values. lra.
+  assert (Upper : attention d W v X <= norm d v) by (apply average_le; [easy | apply Values]).
+  assert (Lower : -1 * attention d W v X <= norm d v).
+  { unfold attention. rewrite <- average_scale. apply average_le; [easy |].
+    intros x Value%Values. lra. }
+  apply Rabs_between. lra.
 Qed.
 
 Example unit_ball_hides_W_instance : satisfiable unit_ball_hides_W.
@@ -34,7 +36,7 @@ Fixpoint largest (n : nat) (v : vector) : nat :=
 
 Lemma largest_below n v : (1 <= n)%nat -> (largest n v < n)%nat.
 Proof.
-  induction 1; [simpl; destruct Rle_dec; lia |]. simpl. destruct Rle_dec; lia.
+  induction 1; simpl; destruct Rle_dec; lia.
 Qed.
 
 Lemma largest_is_largest n v i : (i < n)%nat -> Rabs (v i) <= Rabs (v (largest n v)).
