@@ -103,6 +103,21 @@ def test_quantities_are_those_of_the_statement(proofs):
 
 
 @with_coq
+@pytest.mark.parametrize(
+    ("name", "sizes", "quantities"),
+    [
+        ("noisy_recovery_swapped", {"d": 2}, {"queries": 6, "constant": 80}),
+        ("sharp_noise", {"d": 2}, {"queries": 7, "constant": 400}),
+        ("sharp_noise_lower_bound", {"B": 6, "nu": 1, "eps_W": 0.25}, {"tolerance": 0.125}),
+        ("label_recovery", {"d": 2, "k": 5}, {"queries": 32, "tokens": 2}),
+        ("label_recovery_within_cap", {"d": 2, "n": 5}, {"queries": 180, "tokens": 2}),
+    ],
+)
+def test_quantities_are_read_from_each_shape_of_statement(proofs, name, sizes, quantities):
+    assert quantities.items() <= coq.read_quantities(proofs, name, **sizes).items()
+
+
+@with_coq
 @pytest.mark.parametrize("draw", [model_values.multi_head_values, model_values.transformer_values])
 def test_the_models_agree_until_one_side_changes(proofs, monkeypatch, draw):
     values = draw(proofs, np.random.default_rng(0))
