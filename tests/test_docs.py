@@ -13,6 +13,7 @@ from attention_claims.contract.functions import FUNCTIONS
 from tests.conftest import CHECKOUT, needs_torch
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+THEOREMS = CHECKOUT / "docs" / "theorems"
 
 
 def text(page):
@@ -23,9 +24,26 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
 
 
+def words_and_figures(page):
+    """The page without the numbers that its examples print, and those numbers."""
+    number, figures = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?", []
+
+    def blank(output):
+        figures.extend(map(float, re.findall(number, output[0])))
+        return re.sub(rf" *{number} *", "#", output[0])
+
+    return re.sub(r"^```text\n.*?^```", blank, page, flags=re.MULTILINE | re.DOTALL), figures
+
+
 def test_generated_pages_are_current():
-    for path, content in runpy.run_path(str(CHECKOUT / "docs" / "generate.py"))["pages"]().items():
-        assert text(path) == content, f"{path.name} is stale: run `make docs`"
+    pages, pictures = runpy.run_path(str(CHECKOUT / "docs" / "generate.py"))["contents"]()
+    files = {path.relative_to(THEOREMS).as_posix() for path in THEOREMS.rglob("*.*")}
+    assert files == {*pages, *pictures}, "run `make docs`"
+    for name, page in pages.items():
+        stored, fresh = words_and_figures(text(THEOREMS / name)), words_and_figures(page)
+        assert stored[0] == fresh[0], f"{name} is stale: run `make docs`"
+        # The shortest figures have three digits, and another machine may round the last otherwise.
+        assert stored[1] == pytest.approx(fresh[1], rel=0.011, abs=1e-6), name
 
 
 def test_the_contract_page_and_the_exports_match_the_code():
@@ -41,8 +59,9 @@ def test_the_contract_page_and_the_exports_match_the_code():
 
 
 def test_local_links_lead_somewhere():
-    for page in (*PAGES, CHECKOUT / "REPORT.md"):
-        for target in re.findall(r"\]\((?!http)([^)#]+)", text(page)):
+    for page in (*PAGES, *THEOREMS.glob("*.md"), CHECKOUT / "REPORT.md"):
+        prose = re.sub(r"```.*?```|`[^`]*`", "", text(page), flags=re.DOTALL)
+        for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 

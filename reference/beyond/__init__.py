@@ -1,1 +1,1 @@
-"""This project's own learners. None of them is in the papers. See docs/beyond.md."""
+"""This project's own learners. None of them is in the papers. See docs/theorems/."""

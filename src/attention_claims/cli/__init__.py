@@ -11,6 +11,7 @@ from attention_claims.contract.errors import Refusal
 from attention_claims.results.text import plain
 
 COMMANDS = {
+    "explain": ("explain", "show what a result says, why it is true, and a worked example"),
     "check": ("check", "run the claims against the reference, or against your implementation"),
     "init": ("init_file", "write a starter file for an implementation"),
     "list": ("list_claims", "show each claim, its statement and the functions that it needs"),

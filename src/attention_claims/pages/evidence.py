@@ -1,0 +1,98 @@
+"""The parts of a page that say what was checked. Every word on a proof or a verdict is computed."""
+
+import shlex
+from collections.abc import Iterator
+
+from attention_claims.harness.catalogue import Entry
+from attention_claims.pages.book import Book
+from attention_claims.pages.code import theorems_of
+from attention_claims.pages.markup import fenced, table
+from attention_claims.pages.notation import as_text
+from attention_claims.pages.proofs import Standing, side_results_of, statements_of
+from attention_claims.results.numbers import Stored, decimal, figure
+
+_TIGHTEST = "tightest "
+_PROOF = {
+    Standing.PROVED: "Coq accepted what follows, in the recorded run.",
+    Standing.CONDITIONAL: "Coq accepted what follows, in the recorded run.",
+    Standing.UNCHECKED: "No recorded run shows that Coq accepts what follows.",
+    Standing.TESTED: "Coq has no theorem for this claim's statement.",
+}
+
+
+def command(entry: Entry, *options: str, verb: str = "check") -> str:
+    folder = ["--claims-dir", str(entry.folder)] if entry.folder else []
+    claim = ["--claims-id", entry.claim.id] if verb == "check" else [entry.claim.id]
+    return shlex.join(["attention-claims", verb, *claim, *folder, *options])
+
+
+def tightness(book: Book, entry: Entry) -> Iterator[str]:
+    result, shares = book.result(entry), dict[str, Stored]()
+    for check in result.checks if result else ():
+        for note in check.observations:
+            if note.name.startswith(_TIGHTEST):
+                name = note.name.removeprefix(_TIGHTEST)
+                shares[name] = max(note.value, shares.get(name, note.value), key=decimal)
+    if shares:
+        yield (
+            "The recorded run came this close to each bound. A share of 1 meets the bound exactly, "
+            "and a search may find a worse case."
+        )
+        rows = ([as_text(name), figure(share, 2)] for name, share in shares.items())
+        yield table(["Quantity", "Largest share of its bound"], rows)
+
+
+def how_far(book: Book, entry: Entry) -> Iterator[str]:
+    yield from _proof(book, entry)
+    yield from _checks(entry)
+    yield "### The verdict"
+    if result := book.result(entry):
+        run, partly = book.results, " Only some of its checks ran." * result.incomplete
+        about = f"{run.implementation}, with the profile {run.profile} and the seed {run.seed}"
+        yield f"**{result.verdict.capitalize()}** in the recorded run of {as_text(about)}.{partly}"
+    else:
+        yield "No run of this claim is recorded."
+    yield "To run it yourself:"
+    hunt = f"\n{command(entry, verb='hunt')}  # search for the worst case" * bool(
+        theorems_of(entry)
+    )
+    yield fenced("sh", command(entry, "-v") + hunt)
+    if settings := entry.claim.settings:
+        rows = (
+            [f"`{name}`", f"{s.default:g}", f"{s.low:g} to {s.high:g}", as_text(s.meaning)]
+            for name, s in settings.items()
+        )
+        yield table(["`--claims-set`", "Default", "Range", "Meaning"], rows)
+
+
+def _proof(book: Book, entry: Entry) -> Iterator[str]:
+    standing, statements = book.standing(entry), statements_of(entry)
+    yield "### The proof"
+    yield f"**{standing[0].upper()}{standing[1:]}.** {_PROOF[standing]}"
+    for statement in statements:
+        given = f" **Given:** {as_text(statement.given)}" if statement.given else ""
+        yield as_text(statement.comment) + given
+        yield fenced("coq", statement.text)
+    if sides := side_results_of(entry):
+        yield "These side results are stated in Coq too:"
+        yield "\n".join(f"- `{side.name}`: {as_text(side.comment)}" for side in sides)
+    if statements:
+        yield (
+            "A proof leaves you to trust Coq, its axioms for the real numbers, and that the "
+            "statement means what this page says. It speaks of exact arithmetic, so that any "
+            "program meets it is only tested. See [all that is trusted](../proofs.md)."
+        )
+
+
+def _checks(entry: Entry) -> Iterator[str]:
+    place = f"claims/{entry.path}"
+    file = as_text(entry.path) if entry.folder else f"[{place}](../../{place})"
+    yield "### The checks"
+    if theorems := theorems_of(entry):
+        yield "The harness tests an implementation by running this statement on many models:"
+        yield fenced("python", "\n\n\n".join(theorems))
+    yield f"The checks are in {file}."
+    yield "\n".join(
+        f"- `{check.name}` ({check.evidence}, of the {check.subject}): {as_text(check.statement)}"
+        for check in entry.checks
+    )

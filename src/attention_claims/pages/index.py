@@ -1,0 +1,33 @@
+"""The first page: the introduction, the reading order, and all findings in one place."""
+
+from attention_claims.harness.catalogue import Entry
+from attention_claims.pages.book import PARTS, Book, part_of
+from attention_claims.pages.lesson import FOLDER
+from attention_claims.pages.markup import link, table
+from attention_claims.pages.notation import as_text
+from attention_claims.pages.proofs import statements_of
+
+
+def index(book: Book, graph: str) -> str:
+    """`graph` is the Markdown that stands for the picture of what rests on what."""
+    order = []
+    for part in PARTS:
+        if rows := [_row(book, e) for e in book.entries.values() if part_of(e) == part]:
+            order += [f"### {part}", table(["Result", "Says", "Standing"], rows)]
+    findings = (
+        f"- {link(entry)}: {as_text(finding)}"
+        for entry in book.entries.values()
+        for finding in entry.claim.findings.values()
+    )
+    parts = {"order": "\n\n".join(order), "graph": graph, "findings": "\n".join(findings)}
+    text = (FOLDER / "README.md").read_text(encoding="utf-8")
+    for name, part in parts.items():
+        text = text.replace(f"<!-- {name} -->", part)
+    return text
+
+
+def _row(book: Book, entry: Entry) -> list[str]:
+    claim, standing = entry.claim, str(book.standing(entry))
+    if conditions := dict.fromkeys(s.given for s in statements_of(entry) if s.given):
+        standing = f"{standing.removesuffix(' given a condition')}, given {'; '.join(conditions)}"
+    return [f"{link(entry)} ({as_text(claim.source)})", as_text(claim.statement), as_text(standing)]

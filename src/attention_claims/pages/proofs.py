@@ -1,0 +1,100 @@
+"""How far each claim is proved, and which claims its proof uses. Coq itself is not needed."""
+
+import re
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+
+from attention_claims.harness.catalogue import Entry
+from attention_claims.harness.checking.coq.sources import Sources, Statement
+from attention_claims.results.records import ClaimResult
+from attention_claims.results.verdicts import Proof
+
+_DECLARATION = re.compile(
+    r"^\s*(?:Local\s+)?(?:Theorem|Lemma|Corollary|Fact|Example|Definition|Fixpoint|Ltac)\s+([\w']+)",
+    re.MULTILINE,
+)
+
+
+class Standing(StrEnum):
+    PROVED = "proved"
+    CONDITIONAL = "proved given a condition"
+    UNCHECKED = "stated in Coq"
+    TESTED = "tested only"
+
+
+@cache
+def _read(own: Path | None) -> Sources:
+    return Sources(own=own)
+
+
+def _sources(entry: Entry) -> Sources:
+    return _read(entry.file.parent if entry.folder else None)
+
+
+def statements_of(entry: Entry) -> list[Statement]:
+    """The statements that together are the claim's own."""
+    return [s for s in _sources(entry).statements.values() if s.claim == entry.claim.id]
+
+
+def side_results_of(entry: Entry) -> list[Statement]:
+    return [s for s in _sources(entry).statements.values() if s.side_result_of == entry.claim.id]
+
+
+def standing(entry: Entry, result: ClaimResult | None) -> Standing:
+    """Proved only if Coq accepted these very statements in the run that `result` is from."""
+    if not (statements := statements_of(entry)):
+        return Standing.TESTED
+    accepted = result and result.proof in (Proof.PROVED, Proof.CONDITIONAL)
+    texts = {text for check in result.checks for text in check.theorems} if result else set()
+    if not accepted or any(statement.text not in texts for statement in statements):
+        return Standing.UNCHECKED
+    return Standing.CONDITIONAL if any(s.given for s in statements) else Standing.PROVED
+
+
+def reached_by_proof(entry: Entry) -> set[str]:
+    """Every lemma and definition that the claim's theorems mention, directly or not."""
+    declared = _declarations(_sources(entry))
+    reached = {name for name in _theorems(entry) if name in declared}
+    unread = list(reached)
+    while unread:
+        new = declared[unread.pop()][1] - reached
+        reached |= new
+        unread += new
+    return reached
+
+
+def _theorems(entry: Entry) -> list[str]:
+    return [f"{statement.name}_holds" for statement in statements_of(entry)]
+
+
+def main_results(entry: Entry) -> set[str]:
+    """The claim's theorems, and the lemmas of the same file that they cite directly."""
+    declared, main = _declarations(_sources(entry)), set()
+    for theorem in declared.keys() & _theorems(entry):
+        module, cited = declared[theorem]
+        main |= {theorem, *(name for name in cited if declared[name][0] == module)}
+    return main
+
+
+@cache
+def _declarations(sources: Sources) -> dict[str, tuple[str, set[str]]]:
+    """Each name's module, and the declared names that its text mentions."""
+    texts: dict[str, tuple[str, str]] = {}
+    for module, text in sources.texts.items():
+        _, *pieces = _DECLARATION.split(re.sub(r"\(\*.*?\*\)", "", text, flags=re.DOTALL))
+        texts |= {
+            name: (module, body) for name, body in zip(pieces[::2], pieces[1::2], strict=True)
+        }
+    visible = {m: {m, *sources.required_by(text)} for m, text in sources.texts.items()}
+    return {
+        name: (
+            module,
+            {
+                w
+                for w in texts.keys() & re.findall(r"[\w']+", body)
+                if texts[w][0] in visible[module]
+            },
+        )
+        for name, (module, body) in texts.items()
+    }

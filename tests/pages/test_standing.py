@@ -1,0 +1,55 @@
+"""A page says "proved" only of the statements that Coq accepted, and computes what they rest on."""
+
+from msgspec.structs import replace
+
+from attention_claims.pages.book import Book
+from attention_claims.pages.evidence import tightness
+from attention_claims.pages.proofs import Standing, standing, statements_of
+from attention_claims.results.records import Observation
+from attention_claims.results.verdicts import Proof
+
+
+def recorded(book, claim, proof=Proof.PROVED, **changes):
+    result = book.results.claim(claim)
+    return replace(result, proof=proof, checks=[replace(result.checks[0], **changes)])
+
+
+def test_proved_needs_a_run_that_accepted_todays_statements(book):
+    entry = book.entries["exact-recovery"]
+    texts = [statement.text for statement in statements_of(entry)]
+    older = [text.replace("d + d^2", "d^2") for text in texts]
+
+    def after(proof, theorems):
+        return standing(entry, recorded(book, "exact-recovery", proof, theorems=theorems))
+
+    assert after(Proof.PROVED, texts) is Standing.PROVED
+    assert after(Proof.PROVED, older) is Standing.UNCHECKED
+    assert after(Proof.NOT_CHECKED, texts) is Standing.UNCHECKED
+    assert after(Proof.NONE, texts) is Standing.UNCHECKED
+    assert standing(entry, None) is Standing.UNCHECKED
+
+
+def test_a_condition_shows(book):
+    entry = book.entries["transformer-recovery"]
+    texts = [statement.text for statement in statements_of(entry)]
+    assert standing(entry, recorded(book, entry.claim.id, theorems=texts)) is Standing.CONDITIONAL
+
+
+def test_no_record_proves_a_claim_that_has_no_theorem(book):
+    entry = book.entries["multi-head-saturation"]
+    assert standing(entry, recorded(book, entry.claim.id)) is Standing.TESTED
+
+
+def test_what_rests_on_what(book):
+    assert book.rests_on["two-token-identity"] == []
+    assert book.rests_on["exact-recovery"] == ["two-token-identity"]  # through the proof alone
+    assert "clipped-logit" in book.rests_on["noisy-recovery"]
+    assert "repeated-token-identity" in book.rests_on["canonical-form"]
+
+
+def test_the_tightest_case_is_shown(book):
+    notes = [Observation("tightest error in W", share) for share in (0.12, 0.19, 0.03)]
+    result = recorded(book, "noisy-recovery", observations=[*notes, Observation("queries", 20)])
+    shown = Book(book.entries, replace(book.results, claims=[result]))
+    *_, table = tightness(shown, book.entries["noisy-recovery"])
+    assert table.splitlines()[2:] == ["| error in W | 0.19 |"]
