@@ -3,19 +3,22 @@
 
 From AttentionClaims Require Export SpecGeneric Vectors.
 
-(** * Each "almost all" of the specification is a proper filter *)
+(** * Each "almost all" of the specification is a filter *)
 
-Class ProperFilter {A} (almost_all : (A -> Prop) -> Prop) : Prop := {
+Class Filter {A} (almost_all : (A -> Prop) -> Prop) : Prop := {
   surely : forall P : A -> Prop, (forall a, P a) -> almost_all P;
   almost_combine : forall P Q Goal : A -> Prop,
-    almost_all P -> almost_all Q -> (forall a, P a -> Q a -> Goal a) -> almost_all Goal;
-  almost_witness : forall P, almost_all P -> exists a, P a }.
+    almost_all P -> almost_all Q -> (forall a, P a -> Q a -> Goal a) -> almost_all Goal }.
 
 Section Rules.
-  Context {A} {almost_all : (A -> Prop) -> Prop} {Filter : ProperFilter almost_all}.
+  Context {A} {almost_all : (A -> Prop) -> Prop} {Laws : Filter almost_all}.
 
   Lemma almost_weaken {P Q : A -> Prop} : almost_all P -> (forall a, P a -> Q a) -> almost_all Q.
   Proof. intros Often Implies. apply (almost_combine P P); auto. Qed.
+
+  Lemma almost_both {P Q : A -> Prop} :
+    almost_all P -> almost_all Q -> almost_all (fun a => P a /\ Q a).
+  Proof. intros OftenP OftenQ. now apply (almost_combine P Q). Qed.
 
   Lemma almost_each {I} (l : list I) (P : I -> A -> Prop) :
     (forall i, In i l -> almost_all (P i)) -> almost_all (fun a => forall i, In i l -> P i a).
@@ -36,38 +39,28 @@ Section Rules.
   Qed.
 End Rules.
 
-Lemma below_maximum l t : In t l -> t <= fold_right Rmax 0 l.
-Proof.
-  induction l as [| a l IH]; [easy |]. intros [-> | Later]; simpl; [apply Rmax_l |].
-  apply (Rle_trans _ _ _ (IH Later)), Rmax_r.
-Qed.
-
-#[export] Instance finitely_many_filter : ProperFilter all_but_finitely_many.
+#[export] Instance finitely_many_filter : Filter all_but_finitely_many.
 Proof.
   split.
   - intros P All. now exists [].
   - intros P Q Goal [bad OffBad] [bad' OffBad'] Implies. exists (bad ++ bad').
     intros t Off. apply Implies; [apply OffBad | apply OffBad']; auto using in_or_app.
-  - intros P [bad OffBad]. exists (fold_right Rmax 0 bad + 1).
-    apply OffBad. intros Listed%below_maximum. lra.
 Qed.
 
 #[export] Instance in_turn_filter {A} almost_all (unused : A) n :
-  ProperFilter almost_all -> ProperFilter (in_turn almost_all unused n).
+  Filter almost_all -> Filter (in_turn almost_all unused n).
 Proof.
-  intros Filter. induction n as [| n IH]; [split; simpl; eauto |].
+  intros Laws. induction n as [| n IH]; [split; simpl; eauto |].
   split; simpl.
   - intros P All. apply surely. intros a. now apply surely.
   - intros P Q Goal OftenP OftenQ Implies. apply (almost_combine _ _ _ OftenP OftenQ).
     intros a RestP RestQ. apply (almost_combine _ _ _ RestP RestQ). auto.
-  - intros P Often. destruct (almost_witness _ Often) as [a Rest].
-    destruct (almost_witness _ Rest) as [rest Holds]. eauto.
 Qed.
 
-#[export] Instance vector_filter d : ProperFilter (almost_every_vector d).
+#[export] Instance vector_filter d : Filter (almost_every_vector d).
 Proof. apply in_turn_filter, finitely_many_filter. Qed.
 
-#[export] Instance vectors_filter d m : ProperFilter (almost_all_vectors d m).
+#[export] Instance vectors_filter d m : Filter (almost_all_vectors d m).
 Proof. apply in_turn_filter, vector_filter. Qed.
 
 (** The same rules, for properties of both u and q. *)
@@ -89,7 +82,7 @@ Section Probes.
     almost_all_probes d (fun u q => P u q /\ Q u q).
   Proof.
     unfold almost_all_probes. intros OftenP OftenQ. apply (almost_combine _ _ _ OftenP OftenQ).
-    intros u RestP RestQ. now apply (almost_combine _ _ _ RestP RestQ).
+    intros u. apply almost_both.
   Qed.
 
   Lemma probes_each {I} (l : list I) (P : I -> matrix -> matrix -> Prop) :
@@ -111,6 +104,36 @@ End Probes.
 Arguments probes_weaken {d P Q}.
 Arguments probes_both {d P Q}.
 Arguments probes_apart {d U Q}.
+
+(** * What holds almost surely has a witness *)
+
+Definition proper {A} (almost_all : (A -> Prop) -> Prop) := forall P, almost_all P -> exists a, P a.
+
+Lemma below_maximum l t : In t l -> t <= fold_right Rmax 0 l.
+Proof.
+  induction l as [| a l IH]; [easy |]. intros [-> | Later]; simpl; [apply Rmax_l |].
+  apply (Rle_trans _ _ _ (IH Later)), Rmax_r.
+Qed.
+
+Lemma finitely_many_proper : proper all_but_finitely_many.
+Proof.
+  intros P [bad OffBad]. exists (fold_right Rmax 0 bad + 1).
+  apply OffBad. intros Listed%below_maximum. lra.
+Qed.
+
+Lemma in_turn_proper {A} almost_all (unused : A) n :
+  proper almost_all -> proper (in_turn almost_all unused n).
+Proof.
+  intros Proper. induction n as [| n IH]; intros P Often; simpl in Often; [eauto |].
+  destruct (Proper _ Often) as [a Rest]. destruct (IH _ Rest) as [rest Holds]. eauto.
+Qed.
+
+Lemma probes_exist d P : almost_all_probes d P -> exists u q, P u q.
+Proof.
+  assert (Proper : proper (almost_all_vectors d d))
+    by apply in_turn_proper, in_turn_proper, finitely_many_proper.
+  intros Often. destruct (Proper _ Often) as [u Rest]. exists u. exact (Proper _ Rest).
+Qed.
 
 (** * One vector of several *)
 

@@ -193,10 +193,7 @@ Proof.
 Qed.
 
 Theorem general_position_exists_holds : general_position_exists.
-Proof.
-  intros d heads. destruct (almost_witness _ (canonical_in_general_position d heads)) as [u Rest].
-  exists u. exact (almost_witness _ Rest).
-Qed.
+Proof. intros d heads. apply (probes_exist d), canonical_in_general_position. Qed.
 
 Example general_position_exists_instance : satisfiable general_position_exists.
 Proof. now exists 2%nat, [Head example_W example_v; Head e (e 0)]. Qed.

@@ -229,13 +229,21 @@ Example multi_head_recovery_instance : satisfiable multi_head_recovery.
 Proof.
   exists 2%nat, 3%nat, e, e. split; [lia |]. intros _.
   exists [flat 0; flat 1]. rewrite flat_canonical.
-  split; [simpl; lia | split; [| easy]]. repeat (split; [apply standard_basis |]). split.
-  - intros [x y] Probe. assert (0 < x 0%nat + x 1%nat /\ 0 < y 0%nat + y 1%nat) as [X Y].
+  split; [simpl; lia | split; [| easy]]. do 2 (split; [apply standard_basis |]). split.
+  - (* Every token has entries with a positive sum, so the scores differ and the values show. *)
+    intros [x y] Probe. assert (0 < x 0%nat + x 1%nat /\ 0 < y 0%nat + y 1%nat) as [X Y].
     { repeat destruct Probe as [[= <- <-] | Probe]; try easy; unfold add; cbn; lra. }
     split; repeat constructor; try apply exp_pos; try easy; try (cbn; lra).
     intros [Same%exp_inv | []]. cbn in Same. nra.
-  - intros p p' p'' a b c Bridge [<- | [<- | []]] [<- | [<- | []]] [<- | [<- | []]]; try easy;
-      repeat destruct Bridge as [[= <- <- <-] | Bridge]; try easy; unfold add; cbn; lra.
+  - (* A score is 0 or 1 at the ends of a bridge, and 0 or 2 on it. *)
+    intros p p' p'' a b c Bridge A B C.
+    assert (Scores : forall k, score 2 (W_of (flat k)) (fst p) (snd p) = k /\
+      score 2 (W_of (flat k)) (fst p') (snd p') = k /\
+      score 2 (W_of (flat k)) (fst p'') (snd p'') = 2 * k).
+    { intros k. repeat destruct Bridge as [[= <- <- <-] | Bridge]; try easy; unfold add; cbn; lra. }
+    pose proof (Scores 0). pose proof (Scores 1).
+    destruct A as [<- | [<- | []]], B as [<- | [<- | []]]; try reflexivity.
+    all: destruct C as [<- | [<- | []]]; lra.
 Qed.
 
 Example multi_head_recovery_almost_surely_instance : satisfiable multi_head_recovery_almost_surely.

@@ -40,6 +40,17 @@ Definition multi_head_recovery_almost_surely : Prop := forall d H, (1 <= d)%nat 
     queries (multi_head d heads) (L u q) = schedule d H u q /\
     same_up_to_order d (output (multi_head d heads) (L u q)) (canonical d heads)).
 
+(** B, v3 Theorem 5.2. H is the number of heads, and each of the 2d - 1 last tokens is also asked
+    alone. C and τ₀ depend on the model and the probes. The learner is told neither them nor τ. *)
+Definition multi_head_stability : Prop := forall d H, (1 <= d)%nat ->
+  exists L, forall heads, length (canonical d heads) = H ->
+  almost_all_probes d (fun u q => exists C tau_0, 0 < tau_0 /\ forall tau oracle, tau < tau_0 ->
+    within tau (tokens (2 * H + 1)) oracle (multi_head d heads) ->
+    asks oracle (L u q) (4 * H * d^2 - 2 * H + 2 * d - 1) (tokens (2 * H + 1)) /\
+    exists reordered, Permutation (canonical d heads) reordered /\
+      Forall2 (fun found h => close d (C * tau) (C * tau) found (W_of h) (v_of h))
+              (output oracle (L u q)) reordered).
+
 (** Ours: one query for each free parameter of a head of rank r. The rank may be lower. *)
 Definition optimal_low_rank : Prop := forall d r, (r <= d)%nat ->
   exists L, forall W v, rank_at_most d r W -> nonzero d v ->
