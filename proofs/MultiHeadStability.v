@@ -193,5 +193,5 @@ Qed.
 Example multi_head_stability_instance : satisfiable multi_head_stability.
 Proof.
   exists 2%nat, 2%nat. split; [lia |]. intros _.
-  exists [flat 0; flat 1]. now rewrite flat_canonical.
+  exists [flat 0; flat 1]. unfold has_exactly. now rewrite flat_canonical.
 Qed.

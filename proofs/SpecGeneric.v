@@ -40,10 +40,12 @@ Definition multi_head_recovery_almost_surely : Prop := forall d H, (1 <= d)%nat 
     queries (multi_head d heads) (L u q) = schedule d H u q /\
     same_up_to_order d (output (multi_head d heads) (L u q)) (canonical d heads)).
 
+Definition has_exactly d H (heads : list head) := length (canonical d heads) = H.
+
 (** B, v3 Theorem 5.2. H is the number of heads, and each of the 2d - 1 last tokens is also asked
     alone. C and τ₀ depend on the model and the probes. The learner is told neither them nor τ. *)
 Definition multi_head_stability : Prop := forall d H, (1 <= d)%nat ->
-  exists L, forall heads, length (canonical d heads) = H ->
+  exists L, forall heads, has_exactly d H heads ->
   almost_all_probes d (fun u q => exists C tau_0, 0 < tau_0 /\ forall tau oracle, tau < tau_0 ->
     within tau (tokens (2 * H + 1)) oracle (multi_head d heads) ->
     asks oracle (L u q) (4 * H * d^2 - 2 * H + 2 * d - 1) (tokens (2 * H + 1)) /\
