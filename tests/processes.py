@@ -37,14 +37,16 @@ class Finished:
         return next(claim for claim in self.results["claims"] if claim["id"] == claim_id)
 
 
-def run_module(module, *words, folder):
+def run_module(module, *words, folder, variables=None, seconds=SECONDS, context=CONTEXT):
     """As `python -m module words…` in that folder. `output` has stdout and stderr together."""
+    environment = os.environ | (variables or {})
     with tempfile.NamedTemporaryFile() as log:
-        arguments = module, [*map(str, words)], str(folder), dict(os.environ), log.name
-        process = CONTEXT.Process(target=_main, args=arguments)
+        arguments = module, [*map(str, words)], str(folder), environment, log.name
+        process = context.Process(target=_main, args=arguments)
         process.start()
-        process.join(SECONDS)
+        process.join(seconds)
         process.kill()
+        process.join()
         return Finished(process.exitcode, log.read().decode())
 
 
@@ -52,6 +54,7 @@ def _main(module, words, folder, environment, log):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
+    sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
     file = os.open(log, os.O_WRONLY)
     os.dup2(file, 1)
     os.dup2(file, 2)

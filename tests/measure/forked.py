@@ -5,14 +5,18 @@ import json
 import multiprocessing
 import os
 import resource
-import signal
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+from tests.processes import run_module
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 LIBRARIES = ("pytest", "hypothesis", "sympy", "cvxpy", "flint", "scipy.optimize", "scipy.special")
 SECONDS = 180
+FORK = multiprocessing.get_context("fork")
+"""The tests' own server of processes would have imported this checkout's package already."""
 
 
 def in_parallel(work, jobs):
@@ -20,36 +24,23 @@ def in_parallel(work, jobs):
     os.environ |= {"OPENBLAS_NUM_THREADS": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     for library in LIBRARIES:
         importlib.import_module(library)
-    with multiprocessing.get_context("fork").Pool(int(os.environ.get("JOBS", 0)) or None) as pool:
-        for done, result in enumerate(pool.imap(work, jobs), 1):
+    memory = resource.RLIMIT_AS, (2**33, 2**33)
+    workers = int(os.environ.get("JOBS", 0)) or None
+    with ProcessPoolExecutor(workers, FORK, resource.setrlimit, memory) as pool:
+        for done, result in enumerate(pool.map(work, jobs), 1):
             print(f"\r{done} of {len(jobs)}", end="\n" * (done == len(jobs)), file=sys.stderr)
             yield result
 
 
 def run_claims(checkout, *words):
     """The exit status and the results of `pytest claims`, run on the code of this checkout."""
+    assert "attention_claims" not in sys.modules, "it must be imported from the checkout"
+    plugins = "-p", "attention_claims.harness.plugin", "-p", "no:cacheprovider"
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results.json")
-        if (child := os.fork()) == 0:
-            status = 3
-            try:
-                status = _run(checkout, scratch, [f"--claims-json={results}", *words])
-            finally:
-                os._exit(status)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        return status, json.loads(results.read_text()) if results.exists() else None
-
-
-def _run(checkout, scratch, words):
-    import pytest
-
-    assert "attention_claims" not in sys.modules, "it must be imported from the checkout"
-    signal.alarm(SECONDS)
-    resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))
-    for stream in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    os.chdir(checkout)
-    os.environ |= {"PYTHONPATH": str(checkout / "src"), "HYPOTHESIS_STORAGE_DIRECTORY": scratch}
-    sys.path.insert(0, str(checkout / "src"))
-    plugins = ["-p", "attention_claims.harness.plugin", "-p", "no:cacheprovider"]
-    return int(pytest.main(["claims", "--assert=plain", *plugins, *words]))
+        words = "claims", "--assert=plain", *plugins, f"--claims-json={results}", *words
+        variables = {"PYTHONPATH": str(checkout / "src"), "HYPOTHESIS_STORAGE_DIRECTORY": scratch}
+        done = run_module(
+            "pytest", *words, folder=checkout, variables=variables, seconds=SECONDS, context=FORK
+        )
+        return done.status, json.loads(results.read_text()) if results.exists() else None
