@@ -96,3 +96,19 @@ def test_the_counts_of_a_released_baseline(released, claim, check, figure, told)
     assert [change.kind for change in compare(now, released, ())] == ["better"] * bool(told)
     # The reference never refuses, and an audit may.
     assert not [c for c in compare(released, replace(now, audit=True), ()) if c.is_worse]
+
+
+@pytest.mark.slow
+def test_a_learner_that_begins_to_crash_on_steep_heads_fails_the_gate(audit, tmp_path):
+    source = """
+        from attention_claims import reference
+        def learn_single_head(oracle, norm_bound):
+            pass
+            return reference.learn_single_head(oracle, norm_bound=norm_bound)
+    """
+    claim = "--claims-id=exact-recovery"
+    before = audit(claim, source=source)
+    (tmp_path / "results.json").replace(tmp_path / "b.json")
+    crashing = source.replace("pass", "assert norm_bound < 20")
+    after = audit(claim, "--claims-baseline=b.json", source=crashing)
+    assert (before.status, after.status, f"{NO_RESULT}: 0 of" in after.output) == (0, 1, True)

@@ -61,8 +61,9 @@ def main(words: list[str]) -> int:
     except RunFailed as failure:
         print(plain(str(failure)), file=sys.stderr)
         return 1
-    if now.borrowed and given.impl != REFERENCE:
-        print(f"These functions are the reference's own: {', '.join(now.borrowed)}.")
+    timed = {case.function for case in now.cases}
+    if given.impl != REFERENCE and (borrowed := [f for f in now.borrowed or () if f in timed]):
+        print(f"These functions are the reference's own: {', '.join(borrowed)}.")
     if before:
         print("\n".join(cost_lines(found)))
     has_failed = any(comparison.is_worse for comparison in found)
