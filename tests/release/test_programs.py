@@ -31,7 +31,7 @@ def test_the_examples_of_the_docs_run(released, tmp_path, monkeypatch, capsys, p
     released("files/saved-instance.json", "failures/exact-recovery.count-and-length.json")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    runpy.run_path(released(f"{page}.py.txt", "example.py"))
+    runpy.run_path(str(released(f"{page}.py.txt", "example.py")))  # torch needs a str in __file__
     assert re.search(printed, capsys.readouterr().out)
 
 

@@ -18,9 +18,13 @@ from tests.conftest import CHECKOUT
 COMMITTED = CHECKOUT / ".ci" / "baseline.json"
 RELEASED = CHECKOUT / "tests" / "release" / "files" / "reference-baseline.json.gz"
 ONE = ("--claims-id=exact-recovery", "--claims-profile=quick", "--tb=no")
-RIGHT = "from attention_claims.reference import learn_single_head"
-WRONG = f"""
-{RIGHT} as learn
+RIGHT = """
+from attention_claims.reference import learn_single_head as learn
+def learn_single_head(oracle, **arguments):
+    return learn(oracle, **arguments)
+"""
+WRONG = """
+from attention_claims.reference import learn_single_head as learn
 def learn_single_head(oracle):
     W, v = learn(oracle)
     return (W if oracle.d != 17 else W.T), v
