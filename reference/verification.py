@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from attention_claims.contract import Array, NotIdentifiable, Oracle, Real
-from attention_claims.contract.numbers import positive_number
+from attention_claims.contract.numbers import positive_number, whole_number
 
 from .arithmetic import cast, norm, rounding_unit, short, working_precision
 from .model import attention, checked_head
 
-ROUNDS = 3
+LENGTHS = (8, 32, 2048)
+"""The longest query of each round, as far as `max_length` allows."""
 
 NOT_ONE_HEAD = (
     "the function is not one head, to the precision that its oracle declares: are there several "
-    "heads, a bias or a skip connection?"
+    "heads, a bias or a skip connection, or does distance matter?"
 )
 
 
@@ -24,6 +25,7 @@ def verify_head(
     head: tuple[Any, Any],
     *,
     eps: Real | None = None,
+    max_length: int = 128,
     rng: np.random.Generator | int | None = None,
 ) -> None:
     """Test that the oracle's function is this head (W, v), on about 36 random queries.
@@ -32,21 +34,31 @@ def verify_head(
 
     Args:
         eps: The error that the head was learned to: `eps_w` under noise, or `eps` from labels.
+        max_length: The most tokens in a query. A window of this length or more does not show.
 
     Raises:
         NotIdentifiable: the function is not one head, or it is another one.
     """
+    max_length = whole_number(max_length, "max_length", 3, LENGTHS[-1])
     with working_precision(oracle, None) as d:
         check, rng = _Check(oracle, head, eps), np.random.default_rng(rng)
         # Unit tokens keep W's error out of the way. The others score about 2, where heads differ.
         for length in (1.0, math.sqrt(2 * d / max(float(norm(check.W)), 1e-12))):
-            for _ in range(ROUNDS):
+            for tokens in np.minimum(LENGTHS, max_length):
                 X = rng.standard_normal((5, d))
                 X *= length / np.linalg.norm(X, axis=1, keepdims=True)
                 if abs(first := oracle(X[:1])) == 1 and abs(oracle(X[:1] / 3)) == 1:
-                    check.labels(X, first)
+                    check.labels(X, first, tokens)
                 else:
-                    check.values(X, first)
+                    check.values(X, first, tokens)
+
+
+def _stretched(X: Array, tokens: int) -> Array:
+    """Copies of the first of three tokens, then of the second, and then the third.
+
+    Unlike random tokens, these do not average out, so any change with the distance shows.
+    """
+    return np.repeat(X, [tokens // 2, tokens - tokens // 2 - 1, 1], axis=0)
 
 
 class _Check:
@@ -63,9 +75,10 @@ class _Check:
         self.eps_w = self.eps or 4 * size * noise**0.5 + 50 * oracle.d * noise * max(size, 1)
         self.eps_v = oracle.tolerance * oracle.d**0.5 + self.half_digits * norm(self.v)
 
-    def values(self, X: Array, a: Real) -> None:
+    def values(self, X: Array, a: Real, tokens: int) -> None:
         """`a` is the answer to [x_0]. The query that ends in 0 shows a bias whatever W's error."""
-        queries = [X[:1], X[[1]], X[[0, 1]], X[[0, 1, 1]], X[2:], X[2:4] * [[1], [0]]]
+        queries = [X[:1], X[[1]], X[[0, 1]], X[[0, 1, 1]], X[2:4] * [[1], [0]]]
+        queries.append(_stretched(X[2:], tokens))
         answers = [a, *map(self.oracle, queries[1:])]
         b, once, twice = answers[1:4]
         length = float(norm(X[0]))
@@ -86,7 +99,7 @@ class _Check:
                     + NOT_ONE_HEAD
                 )
 
-    def labels(self, X: Array, label: Real) -> None:
+    def labels(self, X: Array, label: Real, tokens: int) -> None:
         """Most labels are easy to guess, so ask for those just beside the head's own boundary."""
         if self.eps is None:
             raise ValueError("the oracle answers with labels: pass the eps of learn_from_labels")
@@ -94,7 +107,8 @@ class _Check:
         def is_clearly_positive(query: Array) -> bool:
             return bool(self._predicted(query) > self._error(query, self.eps + self.eps_v))
 
-        for inside, outside in ((X[:1], X[1:2]), (X[:2], X[2:4]), (X[:3], X[2:]), (X[3:], X[:2])):
+        a, b, c = (_stretched(X[start : start + 3], tokens) for start in range(3))
+        for inside, outside in ((X[:1], X[1:2]), (X[:2], X[2:4]), (a, c), (b, a)):
             inside = inside * math.copysign(1, self._predicted(inside))  # a head is odd
             outside = outside * -math.copysign(1, self._predicted(outside))
             for _ in range(40):

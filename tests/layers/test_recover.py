@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from attention_claims import NotConverged, NotIdentifiable, PrecisionLost, recover
 from attention_claims.harness.checking.distance import head_error, relative_error
@@ -38,6 +39,32 @@ def test_a_head_with_no_scores_keeps_its_value_matrix():
     assert relative_error(recover(layer, 12)(X), layer(X)[:, -1]) < 1e-7
 
 
+def altered(change):
+    """Two heads at the last token, whose scores are changed as a function of their distance."""
+    heads = Draw(1).heads(12, 2).heads
+
+    def fn(X):
+        distance = np.arange(X.shape[1])[::-1]
+        scores = [change(np.einsum("bnd,de,be->bn", X, W, X[:, -1]), distance) for W, _ in heads]
+        return sum(np.vecdot(softmax(s, 1), X @ v) for s, (_, v) in zip(scores, heads, strict=True))
+
+    return fn
+
+
+FAR_BIAS = altered(lambda scores, distance: scores - (distance >= 16))
+
+
+def test_it_states_how_far_it_verified():
+    def limited(X):
+        return LAYER(X) if X.shape[1] <= 100 else 1 / 0
+
+    found = recover(LAYER, 12)
+    assert (found.max_length, found.max_score > 1000) == (512, True)
+    assert "verified up to 512 tokens" in repr(found)
+    assert recover(limited, 12).max_length == 32
+    assert recover(FAR_BIAS, 12, max_length=16).max_length == 16
+
+
 @pytest.mark.parametrize(
     ("fn", "options", "refusal", "cause"),
     [
@@ -50,6 +77,11 @@ def test_a_head_with_no_scores_keeps_its_value_matrix():
         (lambda X: LAYER(X).round(9), {}, PrecisionLost, "digits"),
         (LAYER, {"max_rank": 2}, NotIdentifiable, "above max_rank"),
         (LAYER, {"max_queries": 500}, NotConverged, "budget of 500"),
+        (altered(lambda scores, _: scores.clip(-30, 30)), {}, NotConverged, "a clip"),
+        (altered(lambda scores, _: scores.clip(-500, 500)), {}, NotConverged, "a clip"),
+        (FAR_BIAS, {}, NotConverged, "32 tokens.* position bias.* max_length=9"),
+        (replace(LAYER, window=300), {}, NotConverged, "512 tokens.* a window"),
+        (LAYER, {"max_length": 8}, ValueError, "max_length must be"),
         (lambda X: X[0], {}, ValueError, "returned shape"),
     ],
 )

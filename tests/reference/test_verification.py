@@ -19,6 +19,8 @@ NOT_ONE_HEAD = {
         np.concatenate([X, 0 * X[..., :1] + 1], axis=2)
     ),
     "skip": lambda X: ONE(X) + X[:, -1] @ V / 50,
+    "window of 3": lambda X: ONE(X[:, -3:]),
+    "window of 64": lambda X: ONE(X[:, -64:]),
 }
 
 NOISY = {"norm_bound": 2, "margin": 0.2, "eps_w": 0.1, "eps_v": 0.1}
@@ -60,6 +62,10 @@ def test_another_function_is_refused(route, fault):
     found = (W, V) if eps and fault == "bias" else learn(oracle, **options)
     with pytest.raises(NotIdentifiable, match="several heads, a bias or a skip"):
         reference.verify_head(oracle, found, eps=eps, rng=0)
+
+
+def test_no_query_is_longer_than_max_length():
+    reference.verify_head(Oracle(NOT_ONE_HEAD["window of 3"], D), (W, V), max_length=3, rng=0)
 
 
 def test_the_allowance_follows_the_digits_of_the_head():

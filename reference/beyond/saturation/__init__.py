@@ -11,11 +11,12 @@ Code outside this package uses only the names below.
 from ...arithmetic import MAX_WIDTH
 from .learner import checked_rank, find_heads, learn_multi_head_by_saturation
 from .probe import HUGE
-from .verify import fresh_queries, outputs
+from .verify import attention_scores, fresh_queries, outputs
 
 __all__ = [
     "HUGE",
     "MAX_WIDTH",
+    "attention_scores",
     "checked_rank",
     "find_heads",
     "fresh_queries",

@@ -1,6 +1,6 @@
 """Step 6: believe a model only if it predicts fresh queries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -70,7 +70,11 @@ def _error_in_v(probe: Probe, heads: list[Head], h: int, rng: np.random.Generato
 
 
 def fresh_queries(
-    heads: list[Head], d: int, count: int, rng: np.random.Generator
+    heads: list[Head],
+    d: int,
+    count: int,
+    rng: np.random.Generator,
+    lengths: Sequence[int] = LENGTHS,
 ) -> Iterator[tuple[Array, float]]:
     """Gaussian batches of several lengths, each with the scale of its tokens.
 
@@ -79,14 +83,18 @@ def fresh_queries(
     """
     norms = {np.round(np.log10(np.linalg.norm(W[:, :d]))) for W, _ in heads if W[:, :d].any()}
     for scale in [float(np.sqrt(2 / 10**exponent)) for exponent in sorted(norms)] or [1.0]:
-        for length in LENGTHS:
+        for length in lengths:
             yield rng.standard_normal((count, length, d)) * scale, scale
 
 
-def attention_weights(W: Array, X: Array) -> Array:
-    """Each token's weight, for a batch. W may have a query bias as its last column."""
+def attention_scores(W: Array, X: Array) -> Array:
+    """Each token's score, for a batch. W may have a query bias as its last column."""
     last = np.hstack([X[:, -1], np.ones((len(X), 1))])[:, : W.shape[1]]
-    scores = np.einsum("bnd,bd->bn", X, last @ W.T)
+    return np.asarray(np.einsum("bnd,bd->bn", X, last @ W.T))
+
+
+def attention_weights(W: Array, X: Array) -> Array:
+    scores = attention_scores(W, X)
     weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 

@@ -62,9 +62,9 @@ def _recover_plain(layer: AttentionLayer, options: argparse.Namespace) -> int:
     )
     print("\nhead  relative error (the worst of W, query bias and v)")
     print("\n".join(f"{h:>4}  {error:.1e}" for h, error in enumerate(errors)))
-    print(
-        f"\nresidual on fresh queries: {found.residual:.1e}\n\n{found.queries:>11,}  queries used"
-    )
+    print(f"\nresidual on fresh queries: {found.residual:.1e}")
+    print(f"verified up to {found.max_length} tokens and scores of {found.max_score:,.0f}")
+    print(f"\n{found.queries:>11,}  queries used")
     print("\n".join(f"{count:>11,}  {name}" for name, count in counts.items()))
 
     W, v = (np.array([found.heads[k][part] for k in order]) for part in (0, 1))

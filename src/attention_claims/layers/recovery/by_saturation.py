@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from attention_claims.contract import (
     PrecisionLost,
 )
 from attention_claims.contract.numbers import real_array, whole_number
-from attention_claims.layers.callables import BlackBox
+from attention_claims.layers.callables import BlackBox, FunctionRaised
 from attention_claims.layers.recovery.value_matrices import read_value_matrices
 from attention_claims.reference.beyond.saturation import (
     MAX_WIDTH,
+    attention_scores,
     checked_rank,
     find_heads,
     fresh_queries,
@@ -28,6 +30,12 @@ from attention_claims.reference.beyond.saturation import (
 DEFAULT_BUDGET = 20_000_000
 
 WORST_RESIDUAL = 1e-6
+
+LENGTHS = (9, 32_768)
+"""The limits of `max_length`. The learner itself asks for sequences of up to 9 tokens."""
+
+SCORES = (2, 30, 1000)
+"""The typical scores of the verification. Trained layers reach tens, and a clip shows above."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +49,9 @@ class Recovery:
         query_biases: Each c_h.
         offset: What the value and output biases add.
         queries: The sequences that the function was given.
-        residual: The relative error of the predictions on fresh queries.
+        residual: The relative error of the predictions on fresh, short queries.
+        max_length, max_score: The predictions were verified on sequences of up to so many tokens,
+            and for every head on scores of up to this size.
     """
 
     heads: list[Head]
@@ -49,6 +59,8 @@ class Recovery:
     offset: Any
     queries: int
     residual: float
+    max_length: int = 0
+    max_score: float = 0.0
 
     def __call__(self, X: Any) -> Array:
         X = real_array(X, "X")
@@ -61,8 +73,11 @@ class Recovery:
         )
 
     def __repr__(self) -> str:
-        count = len(self.heads)
-        return f"Recovery({count} heads, queries={self.queries}, residual={self.residual:.1e})"
+        return (
+            f"Recovery({len(self.heads)} heads, queries={self.queries}, "
+            f"residual={self.residual:.1e}, verified up to {self.max_length} tokens and scores of "
+            f"{self.max_score:.0f})"
+        )
 
 
 def recover(
@@ -70,6 +85,7 @@ def recover(
     d: int,
     *,
     max_rank: int | None = None,
+    max_length: int = 512,
     max_queries: int = DEFAULT_BUDGET,
     progress: Callable[[int], object] | None = None,
     rng: np.random.Generator | int | None = 0,
@@ -80,6 +96,7 @@ def recover(
         fn: Takes a (B, N, d) array. It returns a number for each sequence, a vector for each
             sequence, or a vector for each token. A float64 torch module will do.
         max_rank: A bound on each head's rank, such as the head size. It saves queries.
+        max_length: The result is verified up to so many tokens, or as many as `fn` takes.
         max_queries: `fn` is never given more sequences than this.
         progress: Called after each batch with the number of queries so far.
 
@@ -90,6 +107,7 @@ def recover(
         NotConverged: the budget ran out, or no model passed its verification.
     """
     d, rank = whole_number(d, "d", 1, MAX_WIDTH), checked_rank(max_rank)
+    max_length = whole_number(max_length, "max_length", *LENGTHS)
     ask = _LastToken(BlackBox(fn), whole_number(max_queries, "max_queries", 1, 2**62), progress)
     rng = np.random.default_rng(rng)
 
@@ -108,8 +126,57 @@ def recover(
     residual = float(np.linalg.norm(misfits) / (np.linalg.norm(answers) or 1))
     if not residual <= WORST_RESIDUAL:
         raise NotConverged(f"the recovered layer is off by {residual:.0e} on fresh queries")
+    reach = _verified_reach(lambda X: ask(X) - offset, heads, d, max_length, rng)
     biases = [W[:, d] if W.shape[1] > d else np.zeros(d) for W, _ in heads]
-    return Recovery([(W[:, :d], v) for W, v in heads], biases, offset, ask.box.queries, residual)
+    heads = [(W[:, :d], v) for W, v in heads]
+    return Recovery(heads, biases, offset, ask.box.queries, residual, *reach)
+
+
+def _verified_reach(
+    ask: Callable[[Array], Array],
+    heads: list[Head],
+    d: int,
+    max_length: int,
+    rng: np.random.Generator,
+) -> tuple[int, float]:
+    """How far the heads were verified, in tokens and in scores.
+
+    The learner's own queries are short, and have at most one score that matters. A clip on the
+    scores, a window or a position bias can hide from all of them.
+    """
+    longest, highest = 0, np.zeros(len(heads))
+    for length in sorted({min(n, max_length) for n in (LENGTHS[0], 32, 128, max_length)}):
+        batches = fresh_queries(heads, d, 8 if length <= 32 else 2, rng, [length])
+        for typical, (X, _) in product(SCORES, batches):
+            X, is_first = X * np.sqrt(typical / SCORES[0]), typical == SCORES[0]
+            try:
+                missed = ask(X) - outputs(heads, X)
+            except FunctionRaised:
+                if not (longest and is_first):
+                    raise
+                return longest, _least(highest)  # it takes no more tokens
+            values = outputs(heads, X[:, :8].reshape(-1, 1, d))  # an average of them may be near 0
+            error = np.sqrt(np.mean(missed**2) / (np.mean(values**2) or 1))
+            scores = np.array([abs(attention_scores(W, X)).max() for W, _ in heads])
+            # An error in W moves a weight by that error times its score, up to saturation.
+            if not error <= WORST_RESIDUAL * np.clip(scores.max(initial=0), 1, 10 * SCORES[-1]):
+                suspect = (
+                    f"a window or a position bias. It holds up to max_length={longest}"
+                    if longest and is_first
+                    else "a clip or a cap on the scores"
+                )
+                raise NotConverged(
+                    f"the recovered layer is off by {error:.0e} on {length} tokens with scores of "
+                    f"about {typical}: suspect {suspect}"
+                )
+            highest = np.maximum(highest, scores)
+        longest = length
+    return longest, _least(highest)
+
+
+def _least(scores: Array) -> float:
+    """Among the heads that have any scores."""
+    return float(min(scores[scores > 0], default=0))
 
 
 @dataclass
