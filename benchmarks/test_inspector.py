@@ -36,9 +36,7 @@ def faulty_ports(torch):
             layer, length = ports.random_layer(d, heads, **options), ports.LENGTHS.get(bug, 17)
             for dtype in (np.float64, np.float32):
                 port = ports.port(layer, bug, dtype=dtype)
-                can_name = code != "head-differs" or dtype is np.float64
-                result = inspect_attention(port, d, layer, max_length=length)
-                yield code, code if can_name else "unknown", result
+                yield code, inspect_attention(port, d, layer, max_length=length)
     for dtype in (np.float32, torch.bfloat16) if torch else (np.float32,):
         for bug, (code, kind, _) in list(modern_ports.BUGS.items())[::every]:
             layer, length = modern_layer(kind), 33
@@ -47,32 +45,34 @@ def faulty_ports(torch):
             if bug in modern_ports.LENGTHS:
                 layer, length = modern_layer(kind, 16, 2), modern_ports.LENGTHS[bug]
             port = Port(layer, bug, dtype=dtype)
-            yield code, code, inspect_attention(port, layer.d, layer, max_length=length)
+            yield code, inspect_attention(port, layer.d, layer, max_length=length)
         for code, given, bugs in (
             ("padding", "padded", modern_ports.PADDING_BUGS),
             ("cache", "chunked", modern_ports.CACHE_BUGS),
         ):
             for bug, (kind, _) in list(bugs.items())[::every]:
                 port = Port(modern_layer(kind, 32, 2), bug, dtype=dtype)
-                yield code, code, inspect_attention(port, 32, **{given: getattr(port, given)})
+                yield code, inspect_attention(port, 32, **{given: getattr(port, given)})
 
 
 def test_bugs_named(bench, torch):
     def study():
         rows, missed = defaultdict(Counter), []
-        for code, wanted, result in faulty_ports(torch):
+        for code, result in faulty_ports(torch):
             rows[code]["ports"] += 1
             rows[code]["caught"] += result.verdict == "differs"
             rows[code]["named"] += codes(result) == {code}
-            rows[code]["wrong cause stated"] += bool(codes(result, True) - {code, "unknown"})
-            missed += [f"{wanted}: {result}"] * (codes(result) != {wanted})
+            rows[code]["certain"] += codes(result, True) == {code}
+            rows[code]["wrong cause stated"] += bool(codes(result) - {code, "unknown"})
+            missed += [f"{code}: {result}"] * (codes(result) != {code})
         return [{"code": code, **row} for code, row in rows.items()], missed
 
     rows, missed = bench.study(study)
     caption = (
         "The ports of tests/layers: those of ports.py in NumPy's float64 and float32 at two "
         "widths, and those of modern_ports.py in NumPy's float32 and torch's bfloat16. They "
-        "were written along with the inspector. Naming a single head needs float64."
+        "were written along with the inspector. A port is named if its finding has the right "
+        "code, and certain if a cause also reproduced its outputs."
     )
     bench.table("The inspector on faulty layers", caption, rows)
     assert not missed, "\n\n".join(missed)
@@ -153,11 +153,11 @@ def test_no_false_alarm(bench, torch):
         ("", "bfloat16", set()),
         ("scale-3%-high", "bfloat16", {"scale"}),
         ("zero-from-64", "bfloat16", {"length"}),
-        ("one-head-sharper", "bfloat16", {"unknown"}),
+        ("one-head-sharper", "bfloat16", {"head-differs"}),
     ],
 )
 def test_at_the_size_of_gpt2(bench, torch, bug, dtype, wanted):
-    """The last case is the slowest kind: it tries every mistake and every pair, and none fits."""
+    """The last case is the slowest kind: it tries every mistake and every pair, and then fits."""
     layer = AttentionLayer.from_checkpoint("openai-community/gpt2", 3)
     port = Port(layer, bug, dtype=getattr(torch, dtype))
     reset_peak_memory()

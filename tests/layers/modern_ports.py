@@ -74,28 +74,33 @@ PADDING_BUGS = {
     "pad-inverted": ("encoder", "inverted"),
     "pad-added": ("encoder", "boolean mask is added"),
     "pad-added-causal": ("rope", "boolean mask is added"),
-    "pad-multiplied": ("encoder", "multiplied"),
+    "pad-multiplied": ("encoder", "times the weight that it has with no mask."),
     "pad-zeroed": ("encoder", "set to zero"),
-    "pad-after-softmax": ("encoder", "after the softmax"),
+    "pad-after-softmax": ("encoder", "only when there is padding"),
     "pad-nan": ("plain", "not finite"),
     "pad-row-0": ("encoder", "mask of another"),
     "pad-by-count": ("encoder", "on the right"),
     "pad-replaces-causal": ("plain", "replace the causal"),
-    "pad-fill-100": ("encoder", "fill is finite"),
+    "pad-fill-100": ("encoder", "only from scores"),
 }
 CACHE_BUGS = {
-    "position-0": ("rope", "Every decoded token is rotated as position 0"),
-    "position-off-by-one": ("rope", "positions"),
-    "keys-rotated-again": ("rope", "rotated again"),
+    "position-0": ("rope", "as when each is rotated as position 0"),
+    "position-off-by-one": ("rope", "only when tokens follow a cache"),
+    "keys-rotated-again": ("rope", "only when tokens follow a cache"),
     "cache-unused": ("plain", "not used"),
     "cache-overwritten": ("plain", "overwritten"),
     "top-left-mask": ("plain", "top left"),
     "later-chunks-unmasked": ("rope", "later token"),
     "cache-ignores-window": ("window", "ignores the window"),
     "cache-holds-100": ("plain", "drops keys"),
-    "alibi-position-0": ("alibi", "position"),
+    "alibi-position-0": ("alibi", "only when tokens follow a cache"),
     "cache-not-reset": ("rope", "keeps state"),
 }
+
+
+REPRODUCED = {"pad-ignored", "pad-ignored-causal", "pad-inverted", "pad-zeroed", "pad-row-0"}
+REPRODUCED |= {"pad-by-count", "cache-unused", "cache-overwritten"}
+"""The bugs of those two tables that plain calls can reproduce. The rest only have symptoms."""
 
 
 class Port:

@@ -29,7 +29,7 @@ BUGS = {
     "mask-added": ("mask", PLAIN, "0 and 1"),
     "mask-multiplied": ("mask", PLAIN, "multiplied"),
     "fill-1e4": ("mask", PLAIN, "finite fill"),
-    "fill-1e9-added": ("mask", PLAIN, "finite fill"),
+    "fill-1e6-added": ("mask", PLAIN, "finite fill"),
     "wide-window": ("mask", {"causal": True, "window": 20}, "too wide"),
     **{f"no-{name}-bias": ("bias", PLAIN, f"{name}_bias") for name in "qvo"},
     "no-k-bias": ("bias", GROUPED, "k_bias"),
@@ -112,8 +112,8 @@ def port(layer, *bugs, dtype=np.float64):
             return s + keep
         if "mask-multiplied" in bugs:
             return s * keep
-        if "fill-1e9-added" in bugs:
-            return s + np.where(keep, 0, -1e9).astype(dtype)
+        if "fill-1e6-added" in bugs or "fill-1e9-added" in bugs:
+            return s + np.where(keep, 0, -1e6 if "fill-1e6-added" in bugs else -1e9).astype(dtype)
         return np.where(keep, s, -1e4 if "fill-1e4" in bugs else -np.inf)
 
     def forward(x):

@@ -15,6 +15,7 @@ layer = modern_layer("plain", d=8, heads=2)
 right, wrong = Port(layer), Port(layer, "scale-3%-high")
 padded, chunked = right.padded, right.chunked
 bad_padded, bad_chunked = Port(layer, "pad-ignored").padded, Port(layer, "cache-unused").chunked
+clamped = Port(layer, "scores-clamped")
 exits = lambda X: sys.exit(0)
 """
 
@@ -37,6 +38,12 @@ def test_against_a_layer(inspect, monkeypatch):
     status, out, err = inspect("@wrong --expect @layer --json")
     assert (status, json.loads(out)["findings"][0]["code"]) == (1, "scale")
     assert (err.count("loading"), "mistakes tried" in err) == (1, True)
+
+
+def test_max_score(inspect):
+    assert inspect("@clamped --expect @layer")[0] == 1
+    status, out, _ = inspect("@clamped --expect @layer --max-score 10")
+    assert (status, out.startswith("matches\n- overflow")) == (0, True)
 
 
 def test_against_a_function(inspect):

@@ -14,6 +14,7 @@ SHORT = {"max_length": 17}
 """Most faults show in a few tokens, and long inputs take most of the time."""
 
 QUICK = ("no-scale", "fused-by-head", "dropout", "no-shift")
+SYMPTOMS = ("length", "overflow", "nondeterministic")
 
 
 def inspected(layer, *bugs, dtype=np.float64, **options):
@@ -44,11 +45,10 @@ def test_each_bug_is_named(bug, dtype):
     code, options, words = BUGS[bug]
     layer = random_layer(16, 4, **options)
     result = inspected(layer, bug, dtype=dtype, max_length=LENGTHS.get(bug, 17))
-    if code == "head-differs" and dtype is np.float32:
-        code, words = "unknown", "The cause is unknown"
-    assert (result.verdict, certain(result), len(result.findings)) == ("differs", [code], 1), result
     (finding,) = result.findings
-    assert words in finding.message
+    assert (result.verdict, finding.code, words in finding.message) == ("differs", code, True)
+    if code != "head-differs" or dtype is np.float64:  # In float32 a fit may be too rough.
+        assert finding.certain == (code not in SYMPTOMS)
     with np.errstate(all="ignore"):
         shown = port(layer, bug, dtype=dtype)(finding.input)
     # float32 itself is off by about 1e-6 here.
@@ -75,7 +75,78 @@ def test_pairs_are_named(bugs):
     result = inspected(
         random_layer(32, 4, **GROUPED if "rope-base" in bugs else PLAIN), *bugs, dtype=dtype
     )
-    assert certain(result) == sorted(BUGS[bug][0] for bug in bugs), result
+    codes = sorted("mask" if bug == "fill-1e9-added" else BUGS[bug][0] for bug in bugs)
+    assert sorted(finding.code for finding in result.findings) == codes, result
+    assert certain(result) == [code for code in codes if code not in SYMPTOMS]
+
+
+def test_a_fitted_mistake_does_not_stand_beside_the_plain_one_that_it_mimics():
+    (finding,) = inspected(random_layer(16, 4, **PLAIN), "no-mask", dtype=np.float32).findings
+    assert finding.message == "The causal mask is absent."
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict"),
+    [({}, "matches"), ({"max_score": 1e10}, "differs"), ({"max_score": np.inf}, "differs")],
+    ids=str,
+)
+def test_a_difference_past_max_score_is_only_a_finding(options, verdict):
+    result = inspected(random_layer(16, 4, **PLAIN), "fill-1e9-added", dtype=np.float32, **options)
+    (finding,) = result.findings
+    assert (result.verdict, "fill, about -1e+09" in finding.message) == (verdict, True)
+    assert ("past max_score" in finding.evidence) == (verdict == "matches")
+
+
+@pytest.mark.parametrize("max_score", [1, -5, np.nan, "large"])
+def test_a_bad_max_score(max_score):
+    with pytest.raises(ValueError, match="max_score"):
+        inspected(random_layer(16, 4), max_score=max_score)
+
+
+ORDER = np.random.default_rng(0).permutation(16)
+NOISE = np.random.default_rng(1).standard_normal((16, 16)) / 20
+OTHER_WEIGHTS = {
+    "The v matrix is replaced by the k matrix.": lambda own: {"v": own.k},
+    "The k matrix is replaced by the v matrix": lambda own: {"k": own.v, "k_bias": own.v_bias},
+    "The o matrix is the identity": lambda own: {"o": np.eye(16), "o_bias": 0 * own.o_bias},
+    "The q matrix has its own rows in another order": lambda own: {"q": own.q[ORDER]},
+    "The v matrix has its own rows in another order": lambda own: {"v": own.v[::-1]},
+    "The o matrix has its own columns in another order": lambda own: {"o": own.o[:, ORDER]},
+    "The q matrix differs.": lambda own: {"q": own.q + NOISE},
+    "The o matrix differs.": lambda own: {"o": own.o + NOISE},
+    "output bias is off": lambda own: {"o_bias": 2 * own.o_bias},
+}
+
+
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [
+        case(words, options, is_quick=k == 0 and options is GROUPED)
+        for k, words in enumerate(OTHER_WEIGHTS)
+        for options in (PLAIN, GROUPED)
+    ],
+)
+def test_the_matrix_that_differs_is_found_in_float32(words, options):
+    layer = random_layer(16, 4, **options)
+    wrong = port(replace(layer, **OTHER_WEIGHTS[words](layer)), dtype=np.float32)
+    (finding,) = inspect_attention(wrong, 16, layer, **SHORT).findings
+    assert words in finding.message
+    assert finding.certain or "differs" in words
+
+
+@pytest.mark.slow
+def test_a_fit_on_part_of_a_wide_layer_is_certain_only_of_a_simple_form():
+    layer = random_layer(96, 6, **PLAIN)
+    for k, is_simple in ((layer.k[::-1], True), (layer.k + layer.v / 4, False)):
+        wrong = port(replace(layer, k=k), dtype=np.float32)
+        (finding,) = inspect_attention(wrong, 96, layer, **SHORT).findings
+        assert (finding.message[:12], finding.certain) == ("The k matrix", is_simple)
+
+
+@pytest.mark.slow
+def test_a_head_that_differs_in_two_matrices_is_a_symptom():
+    result = inspected(random_layer(16, 4, **PLAIN), "head-scores", "head-values")
+    assert [(one.message, one.certain) for one in result.findings] == [("Head 1 differs.", False)]
 
 
 @pytest.mark.parametrize(
@@ -125,7 +196,7 @@ def test_causes_that_cannot_be_told_apart_are_listed_together():
 def test_a_mistake_outside_the_table_gets_no_cause(change, dtype):
     layer = random_layer(16, 4, **PLAIN)
     (finding,) = inspect_attention(change(port(layer, dtype=dtype)), 16, layer, **SHORT).findings
-    assert (finding.code, finding.input.shape[1]) == ("unknown", 1)
+    assert (finding.code, finding.certain, finding.input.shape[1]) == ("unknown", False, 1)
 
 
 def test_a_float32_step_in_float64_is_undecided():
@@ -146,8 +217,8 @@ def test_a_float16_port_that_returns_float64_is_undecided():
 @pytest.mark.slow
 def test_recovery_keeps_to_its_budget_and_shows_progress():
     layer, seen = random_layer(16, 4), []
-    (finding,) = inspected(layer, "head-scores", max_queries=1000, progress=seen.append).findings
-    assert (finding.code, "budget of 1,000" in finding.evidence) == ("unknown", True)
+    result = inspect_attention(port(layer), 16, max_queries=1000, progress=seen.append)
+    assert "budget of 1,000" in result.findings[-1].evidence
     assert 0 < max(seen) <= 1000
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from attention_claims import assert_attention_matches, inspect_attention
 
-from .modern_ports import BUGS, CACHE_BUGS, LENGTHS, PADDING_BUGS, Port, modern_layer
+from .modern_ports import BUGS, CACHE_BUGS, LENGTHS, PADDING_BUGS, REPRODUCED, Port, modern_layer
 
 QUICK = ("zero-from-64", "no-norm", "odd-sinks")
 KINDS = ("encoder", "window", "scaled", "partial", "qk-norm", "alibi", "sinks")
@@ -48,7 +48,7 @@ def test_padding_and_caches_need_nothing_expected(bug):
     code, given = ("padding", "padded") if bug in PADDING_BUGS else ("cache", "chunked")
     result = inspect_attention(port, 16, **{given: getattr(port, given)})
     (finding,) = faults(result)
-    assert (result.verdict, finding.code) == ("differs", code)
+    assert (result.verdict, finding.code, finding.certain) == ("differs", code, bug in REPRODUCED)
     assert words in finding.message
 
 
@@ -64,10 +64,69 @@ def test_padding_and_caches_need_nothing_expected(bug):
 def test_against_a_function_it_finds_the_smallest_input(bug, code, shape):
     right, wrong = Port(small("plain")), Port(small("plain"), bug, dtype=np.float32)
     (finding,) = inspect_attention(wrong, 16, right, max_length=128).findings
-    assert finding.code == code
+    assert (finding.code, finding.certain) == (code, False)
     assert shape in (None, finding.input.shape[:2])
     # float32 itself is off by about 1e-6 here.
     assert not np.allclose(wrong(finding.input), right(finding.input), rtol=1e-4, atol=1e-4)
+
+
+def slightly_off_where(port, chunked_if=None, padded_if=None):
+    """The port's padded or chunked call, with an output 1% too large wherever a condition holds."""
+
+    def chunked(chunks):
+        cache, past, outputs = {}, 0, []
+        for chunk in chunks:
+            outputs.append(port(chunk, cache=cache) * (1 + chunked_if(chunk, past) / 100))
+            past += chunk.shape[1]
+        return np.concatenate(outputs, axis=1).astype(np.float32)
+
+    def padded(X, keep):
+        return (port(X, keep) * (1 + padded_if(X, keep) / 100)).astype(np.float32)
+
+    return {"chunked": chunked} if chunked_if else {"padded": padded}
+
+
+@pytest.mark.parametrize(
+    ("condition", "wanted"),
+    [
+        ({"chunked_if": lambda X, past: past > 0 and X.shape[1] == 1}, ["decoding one token"]),
+        ({"chunked_if": lambda X, past: past > 0 and X.shape[1] > 1}, ["several tokens follow"]),
+        (
+            {"chunked_if": lambda X, past: past > 0 and len(X) > 1},
+            ["a batch", "when tokens follow"],
+        ),
+        (
+            {"chunked_if": lambda X, past: past > 0 and X.std() > 20},
+            ["when tokens follow", "scores"],
+        ),
+        ({"chunked_if": lambda X, past: past >= 20}, ["when tokens follow", "right at [8]"]),
+        ({"padded_if": lambda X, keep: not keep[:, 0].all()}, ["on the left"]),
+        ({"padded_if": lambda X, keep: len(X) > 1}, ["a batch"]),
+        ({"padded_if": lambda X, keep: len(X) == 1}, ["a batch of one"]),
+        ({"padded_if": lambda X, keep: (~keep).sum(1).max() > 8}, ["is padding", "right at [8]"]),
+    ],
+    ids=lambda value: " and ".join(value) if isinstance(value, list) else "",
+)
+def test_with_no_cause_it_states_each_condition_and_no_other(condition, wanted):
+    port = Port(small("rope"), dtype=np.float32)
+    result = inspect_attention(port, 16, max_length=40, **slightly_off_where(port, **condition))
+    (finding,) = faults(result)
+    stated = [part for part in finding.message.split(". ") if part.startswith("It is wrong")]
+    assert len(stated) == len(wanted), finding
+    assert all(words in part for words, part in zip(wanted, stated, strict=True)), finding
+    assert (finding.certain, "position" in finding.message) == (False, False)
+
+
+def test_nan_at_padded_tokens_is_a_finding_that_leaves_the_verdict():
+    port = Port(layer := small("plain"))  # On the left, a padded token has no key to see.
+    result = inspect_attention(port, 16, layer, padded=port.padded, max_length=16)
+    (finding,) = result.findings
+    assert (result.verdict, finding.code, finding.certain) == ("matches", "padding-nan", False)
+
+    def mended(X, keep):
+        return np.nan_to_num(port.padded(X, keep))
+
+    assert inspect_attention(port, 16, layer, padded=mended, max_length=16).findings == []
 
 
 @pytest.mark.parametrize("bugs", [(), ("top-left-mask",)])

@@ -17,6 +17,7 @@ from attention_claims.harness.running.loading import LoadError, did_you_mean, re
 from attention_claims.harness.running.worker import describe
 from attention_claims.layers.callables import UNITS
 from attention_claims.layers.inspector import DEFAULT_BUDGET, inspect_attention, width_of
+from attention_claims.layers.inspector.probes import MAX_SCORE
 from attention_claims.layers.inspector.progress import RECOVERING, Progress
 from attention_claims.layers.layer import AttentionLayer
 from attention_claims.results.files import FORMAT, json_text, write_atomically
@@ -48,6 +49,7 @@ def main(words: list[str]) -> int:
             padded=load.function(options.padded) if options.padded else None,
             chunked=load.function(options.chunked) if options.chunked else None,
             max_length=options.max_length,
+            max_score=options.max_score,
             dtype=options.dtype,
             max_queries=options.max_queries,
             progress=Progress(bars.show),
@@ -137,6 +139,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--chunked", metavar="FILE.py:FN", help="the same layer as FN(chunks), through a cache")
     add(
         "--max-length", type=int, metavar="N", help="the longest input (default: 1000; up to 32768)"
+    )
+    add(
+        "--max-score",
+        type=float,
+        default=MAX_SCORE,
+        metavar="SIZE",
+        help="the largest scores at which a difference changes the verdict (default: 1e7)",
     )
     add("--dtype", choices=list(UNITS), help="the type that the function works in")
     add("--json", nargs="?", const="-", metavar="FILE", help="write JSON to FILE, or to stdout")

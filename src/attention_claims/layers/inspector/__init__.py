@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from attention_claims.contract.numbers import whole_number
+from attention_claims.contract.numbers import real_number, whole_number
 from attention_claims.layers.callables import BlackBox, is_module
-from attention_claims.layers.inspector.by_recovery import Budget
+from attention_claims.layers.inspector.comparison import SHARP
 from attention_claims.layers.inspector.findings import Inspection
 from attention_claims.layers.inspector.inspected import SHORTEST_LIMIT, Inspected
-from attention_claims.layers.inspector.probes import MAX_LENGTH
+from attention_claims.layers.inspector.probes import MAX_LENGTH, MAX_SCORE
 from attention_claims.layers.inspector.progress import RECOVERING, Progress
 from attention_claims.layers.inspector.verdict import Inspector
 from attention_claims.layers.layer import AttentionLayer
@@ -27,6 +27,7 @@ def inspect_attention(
     padded: Callable[..., Any] | None = None,
     chunked: Callable[..., Any] | None = None,
     max_length: int | None = None,
+    max_score: float = MAX_SCORE,
     dtype: object = None,
     max_queries: int = DEFAULT_BUDGET,
     progress: Callable[[int], object] | None = None,
@@ -42,8 +43,9 @@ def inspect_attention(
         chunked: Starts an empty cache, feeds it a list of (B, n, d) chunks in order, and returns
             all the outputs as one (B, N, d) array.
         max_length: The longest input, from 8 to 32,768 tokens. The default is 1,000.
+        max_score: The largest scores at which a difference changes the verdict, from 3 up.
         dtype: The type that `fn` works in, if its weights and its outputs do not show that.
-        max_queries: The budget for recovering the heads, which is the last resort.
+        max_queries: The budget for recovering the heads, when nothing is expected.
         progress: Called often, with the number of queries so far. A recovery counts its own.
 
     Raises:
@@ -53,6 +55,8 @@ def inspect_attention(
     max_queries = whole_number(max_queries, "max_queries", 0, 2**62)
     if max_length is not None:
         max_length = whole_number(max_length, "max_length", SHORTEST_LIMIT, MAX_LENGTH)
+    if max_score != np.inf and real_number(max_score, "max_score") < SHARP:
+        raise ValueError(f"max_score must be at least {SHARP}, not {max_score}")
     for name, given in {"expected": expected, "padded": padded, "chunked": chunked}.items():
         if given is not None and not callable(given):
             raise TypeError(f"{name} must be a function or a module, not {type(given).__name__}")
@@ -65,7 +69,7 @@ def inspect_attention(
             progress(done if what == RECOVERING else box.queries)
 
     steps = progress if isinstance(progress, Progress) else Progress(report)
-    inspector = Inspector(Inspected(box, d, rng), max_length, Budget(max_queries, steps, rng))
+    inspector = Inspector(Inspected(box, d, rng), max_length, float(max_score), max_queries, steps)
     return inspector.run(expected, padded, chunked)
 
 

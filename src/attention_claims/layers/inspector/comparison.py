@@ -1,12 +1,15 @@
 """One input: the function's output beside the expected one, and whether rounding can part them."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.layers.inspector.expected import ORDINARY, Expected, norms
+from attention_claims.layers.inspector.inspected import Inspected
 
 SHARP = 3
 """Up to this size of the scores, rounding moves the weights smoothly and overturns nothing."""
@@ -25,9 +28,42 @@ GROSS = 4
 
 
 @dataclass(frozen=True, eq=False)
+class Call:
+    """The plain call. A subclass adds padding or a cache, and its `traits` say how, in words."""
+
+    code: ClassVar[str] = ""
+    fn: Inspected
+    traits: tuple[str, ...]
+
+    def __call__(self, X: Array) -> Array:
+        return self.fn(X)
+
+    def __str__(self) -> str:
+        return ""
+
+    def compare(
+        self, expected: Expected, X: Array, size: float, rng: np.random.Generator
+    ) -> "Comparison":
+        return Comparison(self, expected, X, size, self(X), np.arange(X.shape[1]), rng)
+
+    def cut(self, rows: slice, length: int) -> Self:
+        """The same call, for `X[rows, :length]`."""
+        return self
+
+    def causes(self) -> "dict[str, Callable[[Comparison], Comparison]]":
+        """Each turns a failed comparison into one that passes, if it is the cause."""
+        return {}
+
+    def observations(self, failure: "Comparison") -> Iterator[str]:
+        """What experiments show of a failure whose cause is unknown, the most telling first."""
+        return iter(())
+
+
+@dataclass(frozen=True, eq=False)
 class Comparison:
     """X has scores of about `size`. Only the tokens at `rows` are compared."""
 
+    call: "Call"
     expected: Expected
     X: Array
     size: float
@@ -38,6 +74,10 @@ class Comparison:
     @property
     def length(self) -> int:
         return int(self.X.shape[1])
+
+    @property
+    def is_ordinary(self) -> bool:
+        return ORDINARY <= self.size <= SHARP
 
     @cached_property
     def predicted(self) -> Array:
@@ -112,6 +152,16 @@ class Comparison:
         worst = np.argsort(np.nan_to_num(self.excess, nan=0).max(axis=0))[-count // 2 :]
         return replace(self, rows=self.rows[np.union1d(spread, worst)])
 
+    def sight(self, i: int, j: int) -> int:
+        """1 if token i sees token j only in this call, −1 if only as expected, and otherwise 0."""
+        changed = self.X.copy()
+        changed[:, j] *= -8  # A key that a token cannot see leaves its output exactly as it is.
+        moved = self.call(changed) - self.output, self.expected(changed, self.rows) - self.predicted
+        judged = np.isfinite(self.signal[:, i])
+        ours, theirs = (np.nan_to_num(norms(Y[:, i]))[judged] for Y in moved)
+        is_clear = (np.maximum(ours, theirs) > self.tolerance[judged, i]).any()
+        return int(is_clear) * (int(ours.any()) - int(theirs.any()))
+
     def difference(self) -> str:
         """The first wrong token, in words."""
         token = row, index = self.first_wrong
@@ -149,17 +199,11 @@ def _typical(excess: Array) -> float:
     return float(np.median(judged)) if len(judged) >= QUORUM else 0.0
 
 
-def compare(
-    expected: Expected, X: Array, size: float, output: Array, rng: np.random.Generator
-) -> Comparison:
-    return Comparison(expected, X, size, output, np.arange(X.shape[1]), rng)
-
-
-def failures(comparisons: list[Comparison]) -> list[Comparison]:
+def failures(comparisons: Iterable[Comparison]) -> list[Comparison]:
     """Those with ordinary scores first, and among them the shortest."""
 
     def order(one: Comparison) -> tuple[float, int, int]:
-        unusual = 0 if ORDINARY <= one.size <= SHARP else abs(np.log(one.size / ORDINARY))
+        unusual = 0 if one.is_ordinary else abs(np.log(one.size / ORDINARY))
         return unusual, one.length, len(one.X)
 
     return sorted((one for one in comparisons if not one.passed), key=order)

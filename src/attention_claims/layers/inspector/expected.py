@@ -113,9 +113,8 @@ class ExpectedFunction(Expected):
             errors += X * rounding.noise(X.shape) * growth
         # The second run's errors are enlarged afterwards, and with them the function's own.
         runs = [gain * (self(X + errors / gain, rows) - exact) for gain in (1, 3)]
-        return np.asarray(
-            np.hypot(np.maximum(*map(norms, runs)), norms(rounding(exact, 4) - exact))
-        )
+        through_input = np.maximum(*map(norms, runs))
+        return np.asarray(np.hypot(through_input, norms(rounding(exact, 4) - exact)))
 
 
 def expected_function(

@@ -1,19 +1,20 @@
-"""Step 2: explain a difference by known mistakes, singly or in pairs."""
+"""Explaining a difference: by known mistakes, singly or in pairs, or by fitted weights."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
 
-from attention_claims.layers.inspector.comparison import SHARP, Comparison, failures
+from attention_claims.layers.inspector.comparison import Comparison, failures
 from attention_claims.layers.inspector.expected import ORDINARY, ExpectedLayer
 from attention_claims.layers.inspector.findings import Finding
 from attention_claims.layers.inspector.fitting import Candidate, Excerpt, best_guess, fit
+from attention_claims.layers.inspector.inspected import narrowest
+from attention_claims.layers.inspector.matrices import LEFT, MatrixFits
 from attention_claims.layers.inspector.position_mistakes import position_mistakes
-from attention_claims.layers.inspector.probes import DEFAULT_LENGTH, LONGEST_WINDOW, SHORT
-from attention_claims.layers.inspector.progress import Progress
+from attention_claims.layers.inspector.probes import LONGEST_WINDOW, SHORT, Probe, Probing
 from attention_claims.layers.inspector.score_mistakes import score_mistakes
 from attention_claims.layers.inspector.weight_mistakes import weight_mistakes
 
@@ -21,26 +22,22 @@ REFITS = 6
 LIKELIEST = 6
 """In a pair, the first fit tries only so many of a mistake's guesses."""
 
-REPEATABLE = ("transposed", "bias", "mask", "rope")
+REPEATABLE = ("transposed", "matrix", "bias", "mask", "rope")
 """Two mistakes of one kind make sense only where they touch different things."""
+
+OR = " Or, with the same outputs: "
 
 
 class Explainer:
     """A cause is named only if it reproduces these comparisons, and fresh ones too."""
 
-    def __init__(
-        self,
-        expected: ExpectedLayer,
-        comparisons: list[Comparison],
-        draw_fresh: Callable[[], list[Comparison]],
-        progress: Progress,
-    ) -> None:
-        self._expected, self._draw_fresh, self._progress = expected, draw_fresh, progress
+    def __init__(self, probing: Probing, comparisons: list[Comparison], fits: MatrixFits) -> None:
+        self._probing, self._fits, self._expected = probing, fits, (expected := fits.expected)
         failing = failures(comparisons)
         self._failure = failing[0]
         telling = _most_telling(failing)
         # Longer inputs would multiply the cost, unless the fault needs them.
-        longest = max(telling.length, DEFAULT_LENGTH, LONGEST_WINDOW + 64)
+        longest = max(telling.length, LONGEST_WINDOW + 64)
         self._comparisons = sorted(
             (one for one in comparisons if one.length <= longest),
             key=lambda one: (one is not telling, one.length > SHORT[-1], one.passed, one.length),
@@ -52,7 +49,31 @@ class Explainer:
         self._table = [*weight_mistakes(layer), *score_mistakes(layer), *position_mistakes(layer)]
 
     def by_one_mistake(self) -> list[Finding]:
-        return self._search([Candidate.of(m) for m in self._table if not m.is_vector], "mistakes")
+        known = self._search([Candidate.of(m) for m in self._table if not m.is_vector], "mistakes")
+        if known or self._short.comparison.passed:  # A wrong matrix would show on any input.
+            return known
+        fitted = [mistake for name in "qkvo" for mistake in self._fits.mistakes(name)]
+        self._table += fitted
+        return self._search([Candidate.of(mistake) for mistake in fitted], "matrices")
+
+    def by_other_weights(self) -> list[Finding]:
+        """Weights of no simple form: which matrix differs, and in which heads."""
+        if self._short.comparison.passed:
+            return []
+        X = self._fits.tokens(ORDINARY)[None]
+        fresh = self._failure.call.compare(self._expected, X, ORDINARY, self._probing.rng)
+        refits = self._fits.that_account_for(fresh)
+        # A fit keeps the rounding of many outputs, so it is held to no more than float32's digits.
+        coarse = replace(self._expected, dtype=narrowest(self._expected.dtype, "float32"))
+        certain = any(not self._contradiction(replace(coarse, variant=v)) for v in refits.values())
+        said = OR.join(f"The {name} matrix differs." for name in refits)
+        evidence = f"{self._failure.difference()} That accounts for a fresh input, to {LEFT:.0%}."
+        found = partial(Finding, evidence=evidence, input=self._failure.X, certain=certain)
+        if "o_bias" in refits:
+            return [found("bias", "Every head is right, but the value or output bias is off.")]
+        part = " in its scores" if {"q", "k"} & {*refits} else " in its values" * bool(refits)
+        heads = [f"Head {h} differs{part}. {said}".strip() for h in self._fits.heads_behind(fresh)]
+        return [found("head-differs", one) for one in heads] or [found("matrix", said)] * bool(said)
 
     def by_other_values(self) -> list[Finding]:
         """A whole vector, such as the slopes, can mimic a simpler mistake, so this comes later."""
@@ -78,13 +99,21 @@ class Explainer:
 
     @cached_property
     def _fresh(self) -> list[Comparison]:
-        return self._draw_fresh()
+        """The short inputs again, and one like the first that failed."""
+        again = [one for one in self._comparisons if one.length <= 65] + [self._failure]
+        return self._probing.run(sorted({Probe(one.length, one.size, len(one.X)) for one in again}))
+
+    def _with(self, candidate: Candidate) -> ExpectedLayer:
+        return replace(self._expected, variant=candidate.applied(self._expected.variant))
 
     def _search(self, candidates: list[Candidate], what: str) -> list[Finding]:
         with np.errstate(all="ignore"):
-            tried = map(self._confirmed, self._progress.over(candidates, f"{what} tried"))
+            tried = map(self._confirmed, self._probing.progress.over(candidates, f"{what} tried"))
             confirmed = [one for one in tried if one and not self._is_half_idle(one)]
-        return list(_findings(confirmed, self._failure, len(self._fresh))) if confirmed else []
+        if not confirmed:
+            return []
+        self._probing.expected = self._with(confirmed[0])  # for whatever is compared later
+        return list(_findings(confirmed, self._failure, len(failures(self._fresh))))
 
     def _confirmed(self, candidate: Candidate) -> Candidate | None:
         """When a comparison contradicts it, its values are fitted to that one too."""
@@ -104,7 +133,7 @@ class Explainer:
         if not all(one.admits(candidate) for one in (self._short, self._telling, self._lone)):
             return None
         for _ in range(REFITS):
-            if (against := self._contradiction(candidate)) is None:
+            if (against := self._contradiction(self._with(candidate))) is None:
                 return candidate
             if not candidate.free or any(against is one.comparison for one in excerpts):
                 return None
@@ -114,9 +143,7 @@ class Explainer:
                 return None
         return None
 
-    def _contradiction(self, candidate: Candidate) -> Comparison | None:
-        expected = replace(self._expected, variant=candidate.applied(self._expected.variant))
-
+    def _contradiction(self, expected: ExpectedLayer) -> Comparison | None:
         def contradicts(comparison: Comparison) -> bool:
             retried = comparison.against(expected, 64)
             # A wrong mask may leave one token nothing to see. If it hid more, anything would fit.
@@ -128,7 +155,7 @@ class Explainer:
     def _is_half_idle(self, pair: Candidate) -> bool:
         """Whether one mistake of a pair does the whole job, so that naming the other is false."""
         singles = [Candidate((m,), (v,)) for m, v in zip(pair.mistakes, pair.values, strict=True)]
-        return len(singles) > 1 and any(self._contradiction(one) is None for one in singles)
+        return len(singles) > 1 and not all(self._contradiction(self._with(one)) for one in singles)
 
 
 def _nearest(comparisons: list[Comparison], length: int) -> Comparison:
@@ -137,17 +164,10 @@ def _nearest(comparisons: list[Comparison], length: int) -> Comparison:
 
 def _most_telling(failing: list[Comparison]) -> Comparison:
     """A few tokens say little about a value, many cost much, and a narrow failure is half noise."""
-    alike = [one for one in failing if ORDINARY <= one.size <= SHARP]
+    alike = [one for one in failing if one.is_ordinary]
     alike = alike or [one for one in failing if one.size == failing[0].size]
-    return min(
-        alike,
-        key=lambda one: (
-            not one.is_gross,
-            one.length < 6,
-            one.length < 33 and not one.is_gross,
-            one.length,
-        ),
-    )
+    gross = [one for one in alike if one.is_gross]
+    return min(gross or alike, key=lambda one: (one.length < (6 if gross else 33), one.length))
 
 
 def _findings(confirmed: list[Candidate], failure: Comparison, fresh: int) -> Iterator[Finding]:
@@ -155,16 +175,18 @@ def _findings(confirmed: list[Candidate], failure: Comparison, fresh: int) -> It
     causes = [
         [(m.code, m.sentence(value)) for m, value in zip(c.mistakes, c.values, strict=True)]
         for c in confirmed
+        # A fitted value can mimic a simpler mistake of its kind, as a fill of 0 does no mask.
+        if not any(c.codes == other.codes and len(other.free) < len(c.free) for other in confirmed)
     ]
     alone = len(causes[0]) == 1
     evidence = (
         f"{failure.difference()} With {'this mistake' if alone else 'a pair of mistakes'}, the "
-        f"expected layer reproduces the outputs on {fresh} fresh inputs."
+        f"expected layer reproduces the outputs on {fresh} fresh inputs that differ."
     )
     codes = list(dict.fromkeys(code for cause in causes for code, _ in cause))
     for code in codes:
         wordings = dict.fromkeys(" ".join(s for c, s in cause if c == code) for cause in causes)
         always = "" not in wordings
         rivals = f" It cannot be told apart from: {', '.join(c for c in codes if c != code)}."
-        message = " Or, with the same outputs: ".join(filter(None, wordings))
-        yield Finding(code, message, evidence + rivals * (not always), failure.X, certain=always)
+        message, certain = OR.join(filter(None, wordings)), always and fresh > 0
+        yield Finding(code, message, evidence + rivals * (not always), failure.X, certain)

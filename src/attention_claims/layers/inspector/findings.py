@@ -13,21 +13,21 @@ class Finding:
 
     Attributes:
         code: The kind of finding, such as "scale" or "mask".
-        message: One sentence on what the function does.
+        message: What the function does.
         evidence: Why we say so.
         input: A (B, N, d) array that shows it.
-        certain: False if another cause fits as well, or this one does not account for everything.
+        certain: It names a cause that reproduced the outputs on fresh inputs, and had no rival.
     """
 
     code: str
     message: str
     evidence: str
     input: Array = field(repr=False)
-    certain: bool = True
+    certain: bool = False
 
     def __str__(self) -> str:
         lines = (
-            (f"{self.code}{'' if self.certain else ' (possibly)'}: {self.message}", "- "),
+            (f"{self.code}: {self.message}{' This is certain.' * self.certain}", "- "),
             (f"{self.evidence} Its input has shape {self.input.shape}.", "  "),
         )
         return "\n".join(

@@ -38,6 +38,10 @@ class Candidate:
     def free(self) -> list[int]:
         return [k for k, mistake in enumerate(self.mistakes) if mistake.guesses]
 
+    @property
+    def codes(self) -> list[str]:
+        return sorted(mistake.code for mistake in self.mistakes)
+
     def applied(self, variant: Variant) -> Variant:
         for mistake, value in zip(self.mistakes, self.values, strict=True):
             variant = mistake.apply(variant, value)

@@ -20,9 +20,9 @@ class Inspected:
     def __init__(
         self, box: BlackBox, d: int, rng: np.random.Generator, arguments: Arguments | None = None
     ) -> None:
-        self.box, self.d = box, d
+        self.box, self.d, self.rng, self._simplest = box, d, rng, arguments
         X = rounded(rng.standard_normal((*FIRST_SHAPE, d)), "bfloat16")
-        self.first = X, (Y := self(X, arguments))
+        self.first = X, (Y := self(X))
         values = np.unique(abs(Y[np.isfinite(Y)]))
         # A wrapper may have widened the type, but the digits that it lacked stay 0.
         with np.errstate(over="ignore"):
@@ -30,7 +30,7 @@ class Inspected:
         self.dtype = box.dtype if is_half(box.dtype) else narrowest(box.dtype, *narrow)
 
     def __call__(self, X: Array, arguments: Arguments | None = None) -> Array:
-        Y = self.box(X, arguments)
+        Y = self.box(X, arguments or self._simplest)
         if Y.shape != X.shape:
             raise ValueError(
                 f"{self.box.name} returned shape {Y.shape} for an input of shape {X.shape}; it "

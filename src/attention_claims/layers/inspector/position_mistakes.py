@@ -19,9 +19,7 @@ BASES = [first * 10.0**power for power in range(1, 8) for first in (1, 2, 5)]
 def position_mistakes(layer: AttentionLayer) -> Iterator[Mistake]:
     for pairing in (None, "half", "interleaved"):
         if pairing != layer.rope and (layer.rope or layer.head_size % 2 == 0):
-            said = (
-                f"RoPE's pairing is {pairing or 'absent'}, but should be {layer.rope or 'absent'}."
-            )
+            said = f"RoPE's pairing is {pairing}, but should be {layer.rope or 'absent'}."
             yield having("rope", said if pairing else "RoPE is missing.", rope=pairing)
     if (frequencies := layer.frequencies) is not None:
         yield from _frequencies(layer, frequencies)
@@ -118,9 +116,7 @@ def _rotations() -> Iterator[Mistake]:
     yield wrapping("rope", "RoPE leaves out the queries.", queries=unrotated("q"))
     yield wrapping("rope", "RoPE leaves out the keys.", keys=unrotated("k"))
     yield wrapping("rope", "RoPE rotates the values too.", values=lambda f, v, X: f.rotate(v(X)))
-    yield wrapping(
-        "rope", "RoPE turns the other way.", angles=lambda f, step, *given: -step(*given)
-    )
+    yield wrapping("rope", "RoPE turns the other way.", angles=lambda f, step, *at: -step(*at))
 
 
 def narrow_angles(dtype: str, *, positions: bool, frequencies: bool, products: bool) -> Wrapper:
@@ -177,9 +173,7 @@ def _alibi(layer: AttentionLayer) -> Iterator[Mistake]:
         yield wrapping("alibi", said, alibi=by_position("float64"))
 
     def scaled(factor: float) -> str:
-        is_scale = (
-            abs(factor / layer.score_scale - 1) < 0.02
-        )  # a half precision's fit is that close
+        is_scale = abs(factor / layer.score_scale - 1) < 0.02  # as close as half precision gets
         cause = ": the bias is added before the scale" * is_scale
         return f"ALiBi's slopes are {factor:.4g} times what they should be{cause}."
 

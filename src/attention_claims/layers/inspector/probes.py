@@ -1,14 +1,16 @@
-"""Step 1: compare, on inputs that are chosen to expose faults, and say what they covered."""
+"""Comparing on inputs that are chosen to expose faults, and say what they covered."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.layers.callables import FunctionRaised
-from attention_claims.layers.inspector.comparison import SHARP, TYPICAL, Comparison, compare
-from attention_claims.layers.inspector.expected import ORDINARY, Expected, ExpectedLayer, Function
+from attention_claims.layers.inspector.comparison import SHARP, TYPICAL, Call, Comparison
+from attention_claims.layers.inspector.expected import ORDINARY, Expected, ExpectedLayer
 from attention_claims.layers.inspector.inspected import FIRST_SHAPE, Limit, find_limit, is_half
 from attention_claims.layers.inspector.progress import Progress
 
@@ -23,6 +25,9 @@ LONG = (257, 512, 1000, 4096)
 SIZES = (0.05, 6, 30, 1e3, 1e5, 1e7, 1e11)
 """Other typical sizes of the scores. The largest overcomes a mask filled with −1e9."""
 
+MAX_SCORE = 1e7
+"""Far above any trained layer's scores, and low enough for the common fill of −1e9 to hold."""
+
 LARGEST_IN_FLOAT16 = 300
 """Beyond this a correct layer may overflow, since float16 ends at 65,504."""
 
@@ -36,13 +41,27 @@ class Probe(NamedTuple):
     batch: int
 
 
-def plan(expected: Expected, max_length: int | None, has_float16: bool) -> list[Probe]:
+def _sizes(max_score: float, types: set[str]) -> set[float]:
+    largest = LARGEST_IN_FLOAT16 if "float16" in types else SIZES[-1]
+    return {min(size, largest) for size in (*SIZES, max_score)}
+
+
+def short_plan(longest: int, max_score: float, types: set[str]) -> list[Probe]:
+    """For padded and chunked calls, of which each probe makes several."""
+    probes = {Probe(n, SHARP, 4 if n <= 300 else 1) for n in (8, 40, 140, longest) if n <= longest}
+    sizes = [size for size in _sizes(max_score, types) if 30 <= size <= max(max_score, MAX_SCORE)]
+    return sorted({*probes, Probe(8, ORDINARY, 1), *(Probe(8, size, 4) for size in sizes)})
+
+
+def plan(
+    expected: Expected, max_length: int | None, max_score: float, types: set[str]
+) -> list[Probe]:
     """The shortest first. No batch equals its length, or exchanged axes would go unseen."""
     layer = expected.variant.layer if isinstance(expected, ExpectedLayer) else None
     window, longest = (layer and layer.window) or 0, max_length or DEFAULT_LENGTH
     if max_length is None and window <= LONGEST_WINDOW:
         longest = max(longest, window + 64)
-    sizes = {min(size, LARGEST_IN_FLOAT16) if has_float16 else size for size in SIZES}
+    sizes = _sizes(max_score, types)
     if layer and not expected.scores_grow and layer.norm_eps:
         # Queries so small that the norm's ε is a hundredth of their mean square.
         mean_square = (layer.q**2).sum(axis=1).mean() * expected.token_scale**2
@@ -61,19 +80,20 @@ def plan(expected: Expected, max_length: int | None, has_float16: bool) -> list[
 
 @dataclass
 class Probing:
-    """Runs a function on probes, and keeps the limits that it meets."""
+    """Runs probes, each in all the `calls` for its batch and length, and keeps the limits met."""
 
-    fn: Function
+    calls: Callable[[int, int], Sequence[Call]]
     expected: Expected
     rng: np.random.Generator
     progress: Progress
     limit: Limit | None = None
     refused_batches: list[int] = field(default_factory=list)
 
-    def compare(self, X: Array, size: float) -> Comparison:
-        comparison = compare(self.expected, X, size, self.fn(X), self.rng)
-        comparison.predicted  # noqa: B018  an expected function may refuse X too
-        return comparison
+    def compare(self, X: Array, size: float, which: slice = slice(None)) -> list[Comparison]:
+        calls = self.calls(*X.shape[:2])[which]
+        comparisons = [call.compare(self.expected, X, size, self.rng) for call in calls]
+        comparisons[0].predicted  # noqa: B018  an expected function may refuse X too
+        return comparisons
 
     def run(self, probes: list[Probe]) -> list[Comparison]:
         comparisons, longest = [], FIRST_SHAPE[1]
@@ -82,13 +102,15 @@ class Probing:
                 break
             X = self.expected.tokens(batch, length, size, self.rng)
             try:
-                comparisons.append(self.compare(X, size))
+                comparisons += self.compare(X, size)
             except FunctionRaised as error:
                 if batch > FIRST_SHAPE[0]:
                     self.refused_batches.append(batch)
                     continue
-                self.limit = find_limit(lambda X: self.compare(X, ORDINARY), X, longest, error)
-                comparisons.append(self.compare(X[:, : self.limit.length], size))
+                # A limit holds for every call. If the last call has none, the error is raised.
+                last = partial(self.compare, size=ORDINARY, which=slice(-1, None))
+                self.limit = find_limit(last, X, longest, error)
+                comparisons += self.compare(X[:, : self.limit.length], size)
             longest = max(longest, length)
         return comparisons
 
@@ -133,6 +155,6 @@ def _extent(counted: list[Comparison]) -> str:
 
 def is_enough(comparisons: list[Comparison]) -> bool:
     """A match needs evidence from two thirds of the ordinary inputs, and from the longest."""
-    usual = [one for one in comparisons if ORDINARY <= one.size <= SHARP]
+    usual = [one for one in comparisons if one.is_ordinary]
     counted = [one.length for one in usual if one.is_evidence]
     return 3 * len(counted) >= 2 * len(usual) and max(counted) == max(c.length for c in usual)

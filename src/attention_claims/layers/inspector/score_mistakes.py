@@ -59,14 +59,9 @@ def _masks(layer: AttentionLayer) -> Iterator[Mistake]:
             return variant.wrapping(span=_all_keys, mask=filled)
 
         verb = "sets masked scores to" if replaces else "adds to masked scores"
-        return Mistake(
-            "mask",
-            lambda fill: (
-                f"The mask {verb} a finite fill, about {-fill:.3g}, which large scores overcome."
-            ),
-            apply,
-            [1e9, 1e4, 65504, *(first * 10.0**power for power in range(1, 12) for first in (1, 3))],
-        )
+        said = f"The mask {verb} a finite fill, about {{:.3g}}, which large scores overcome."
+        others = [first * 10.0**power for power in range(1, 12) for first in (1, 3)]
+        return Mistake("mask", lambda fill: said.format(-fill), apply, [1e9, 1e4, 65504, *others])
 
     yield from map(finite_fill, (False, True))
 
@@ -132,15 +127,12 @@ def _norms(layer: AttentionLayer) -> Iterator[Mistake]:
             yield having("qk-norm", f"{name} has the gains of {other}.", **{name: gains[other]})
         sentence = "The gains of q_norm and k_norm are exchanged."
         yield having("qk-norm", sentence, q_norm=layer.k_norm, k_norm=layer.q_norm)
-    yield wrapping(
-        "qk-norm", "The QK-norm subtracts the mean, as a layer norm.", normalise=_centred
-    )
-    yield wrapping(
-        "qk-norm", "The QK-norm is taken over all heads at once.", normalise=_across_heads
-    )
-    yield wrapping(
-        "qk-norm", "The QK-norm has its gains, but does not divide.", normalise=_undivided
-    )
+    for words, normalise in {
+        "subtracts the mean, as a layer norm": _centred,
+        "is taken over all heads at once": _across_heads,
+        "has its gains, but does not divide": _undivided,
+    }.items():
+        yield wrapping("qk-norm", f"The QK-norm {words}.", normalise=normalise)
     if layer.rope:
         yield wrapping(
             "qk-norm",

@@ -5,19 +5,17 @@ import numpy as np
 from attention_claims.contract import Array
 from attention_claims.layers.callables import UNITS, FunctionRaised, rounded
 from attention_claims.layers.inspector.comparison import Comparison
-from attention_claims.layers.inspector.expected import ORDINARY, Function
+from attention_claims.layers.inspector.expected import ORDINARY
 from attention_claims.layers.inspector.findings import Finding
-from attention_claims.layers.inspector.inspected import is_half
+from attention_claims.layers.inspector.inspected import Inspected, is_half
 
 NONDETERMINISTIC = "The same input gives different outputs: is dropout still on?"
 REPEATS = 12
 
 
-def unsteadiness(
-    fn: Function, first: tuple[Array, Array], dtype: str, rng: np.random.Generator, name: str = "It"
-) -> Finding | None:
-    """`first` is its very first call. The shape stays the same, as a stale cache demands."""
-    X, Y = first
+def unsteadiness(fn: Inspected, name: str = "It") -> Finding | None:
+    """The shape stays that of its very first call, as a stale cache demands."""
+    (X, Y), dtype, rng = fn.first, fn.dtype, fn.rng
     stateful = f"{name} keeps state between calls: is there a cache that is not reset?"
 
     def gap(A: Array, B: Array) -> float:
@@ -43,10 +41,10 @@ def unsteadiness(
     return Finding("nondeterministic", NONDETERMINISTIC, evidence, X)
 
 
-def late_unsteadiness(fn: Function, failing: list[Comparison]) -> Finding | None:
+def late_unsteadiness(failing: list[Comparison]) -> Finding | None:
     """Randomness that the first, short input did not show."""
     for one in [one for one in failing if one.size == ORDINARY][-2:]:
-        moved = np.linalg.norm(_finite(fn(one.X)) - _finite(one.output), axis=-1)
+        moved = np.linalg.norm(_finite(one.call(one.X)) - _finite(one.output), axis=-1)
         if (worst := np.max(moved / (one.tolerance + np.finfo(float).tiny))) > 1:
             evidence = f"Two calls differ by {worst:.2g} times the tolerance."
             return Finding("nondeterministic", NONDETERMINISTIC, evidence, one.X)

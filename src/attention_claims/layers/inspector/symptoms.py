@@ -1,38 +1,35 @@
 """Faults that show in the comparisons themselves, with no need for a model of the mistake."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from attention_claims.layers.callables import UNITS
 from attention_claims.layers.inspector.comparison import SHARP, Comparison, failures
-from attention_claims.layers.inspector.expected import ORDINARY, ExpectedLayer, Function
+from attention_claims.layers.inspector.conditions import conditions, shrink
+from attention_claims.layers.inspector.expected import ORDINARY, ExpectedLayer
 from attention_claims.layers.inspector.findings import Finding
 from attention_claims.layers.inspector.inspected import is_half
-from attention_claims.layers.inspector.probes import LARGEST_IN_FLOAT16, SHORT
-from attention_claims.layers.inspector.shrinking import shrink
+from attention_claims.layers.inspector.probes import LARGEST_IN_FLOAT16
 
 OVERFLOW = "The output is not finite at large scores: does the softmax subtract the highest score?"
 
 
-def split_off_overflow(
-    comparisons: list[Comparison], fn: Function
-) -> tuple[list[Finding], list[Comparison]]:
+def split_off_overflow(comparisons: list[Comparison]) -> tuple[list[Finding], list[Comparison]]:
     """A finding if large scores alone are not finite, and the comparisons with smaller scores."""
     broken = [one for one in comparisons if np.isinf(one.errors).any()]
-    spared = {one.length for one in comparisons if one.size < ORDINARY} - {
-        one.length for one in broken if one.size < ORDINARY
-    }
+    spared = {one.length for one in comparisons if one.size < ORDINARY}
+    spared -= {one.length for one in broken if one.size < ORDINARY}
     # At these lengths small scores are finite, so the length is not the cause.
     large = [one for one in broken if one.length in spared]
     if not large or any(one.size <= ORDINARY and one.length < 16 for one in broken):
         return [], comparisons
     first = min(large, key=lambda one: one.size)
-    evidence = f"It is finite with small scores. {first.difference()}"
     smaller = [one for one in comparisons if one.size < first.size and one not in broken]
-    shown = shrink(first, fn)
-    if np.isinf(shown.errors).any():
-        first, evidence = shown, f"It is finite with small scores. {shown.difference()}"
+    if np.isinf((shown := shrink(first)).errors).any():
+        first = shown
+    evidence = f"It is finite with small scores. {first.difference()}"
     return [Finding("overflow", OVERFLOW, evidence, first.X)], smaller
 
 
@@ -48,7 +45,7 @@ def narrower_type(comparisons: list[Comparison], overflows: bool) -> Finding | N
         f"It agrees to {narrow} accuracy, but not to {expected.dtype}: either a step is done in "
         f'{narrow}, for which pass dtype="{narrow}", or there is a small fault.'
     )
-    return Finding("precision", message, failing[0].difference(), failing[0].X, certain=False)
+    return Finding("precision", message, failing[0].difference(), failing[0].X)
 
 
 def coarse_angles(comparisons: list[Comparison]) -> Finding | None:
@@ -71,52 +68,21 @@ def coarse_angles(comparisons: list[Comparison]) -> Finding | None:
                 f"The error grows with the position, as it does when RoPE's angles are worked in "
                 f"{narrow}. They need float32."
             )
-            return Finding("rope", message, first.difference(), first.X, certain=False)
+            return Finding("rope", message, first.difference(), first.X)
     return None
 
 
-def where_they_part(comparisons: list[Comparison], smallest: Comparison) -> Finding | None:
-    """A fault that only some batches, lengths or sizes of scores have."""
-    failing = failures(comparisons)
-    first, evidence = failing[0], smallest.difference()
-    # In a half precision a small fault shows here and hides there, by chance.
-    if is_half(first.expected.dtype) and not any(one.is_gross for one in failing):
-        return None
-    if len(smallest.X) > 1 and first.is_gross:
-        message = (
-            f"Batch row {smallest.first_wrong[0]} is right alone, and wrong in a batch of "
-            f"{len(smallest.X)}."
-        )
-        return Finding("batch", message, evidence, smallest.X)
-    if len(first.X) == 1 and first.length <= SHORT[-1] and all(len(c.X) == 1 for c in failing):
-        return Finding("batch", "It is wrong only for a batch of one.", evidence, smallest.X)
-    if all(one.size >= 30 for one in failing) and first.expected.scores_grow:
-        message = (
-            f"It is wrong only from {first.expected.sized(smallest.size)} on: does the softmax's "
-            "running maximum start at −∞, are the scores clamped, or is a mask's fill finite?"
-        )
-        return Finding("overflow", message, evidence, smallest.X)
-
-    usual = [one for one in comparisons if ORDINARY <= one.size <= SHARP]
-    wrong = sorted({one.length for one in usual if not one.passed})
-    right = sorted({one.length for one in usual if one.is_evidence} - set(wrong))
-    # Most faults need two or three tokens to show, and that alone says nothing about lengths.
-    if not wrong or max(right, default=0) < 5:
-        return None
-    message = (
-        f"It is wrong at the lengths {wrong} and right at {right}. It first goes wrong with "
-        f"{smallest.length} tokens, at token {smallest.first_wrong[1]}: look at the edges of "
-        "tiles, at padding, at windows and at positions."
-    )
-    return Finding("length", message, evidence, smallest.X)
-
-
-def unknown(comparisons: list[Comparison], smallest: Comparison, more: str = "") -> Finding:
-    if smallest.length == 1:
-        where = "One token already shows it, so look at the value and output path."
-    elif all(one.passed for one in comparisons if one.size <= SHARP):
-        where = "Only large scores show it."
-    else:
-        where = "One token is right, so look at the scores, the mask and the positions."
-    evidence = f"{smallest.difference()} {more}".strip()
-    return Finding("unknown", f"The cause is unknown. {where}", evidence, smallest.X)
+def unexplained(comparisons: list[Comparison], smallest: Comparison) -> Finding:
+    """With no cause to name, it says what the experiments and the other inputs showed."""
+    first, found = failures(comparisons)[0], list(conditions(comparisons, smallest))
+    # With larger scores, a token can see another and yet give it no weight.
+    observed = islice(first.call.observations(first), int(first.size <= SHARP))
+    said = [sentence for _, sentence in found] + list(observed)
+    if not np.isfinite(smallest.errors).all():
+        said.append("Its output is not finite.")
+    if not (found or first.call.code):
+        is_lone = any(one.length == 1 for one in failures(comparisons))
+        said.append("A lone token already shows it." if is_lone else "A lone token is right.")
+    code = first.call.code or (found[0][0] if found else "unknown")
+    message = " ".join([*said, "The cause is unknown."])
+    return Finding(code, message, f"{smallest.difference()}{smallest.call}", smallest.X)

@@ -76,16 +76,13 @@ def with_rounding(variant: Variant, rounding: Rounding, angle_type: str, upcasts
         return np.asarray(rounding(step(scores, i, j), 2) + rounding.noise(scores.shape) * reach)
 
     steps: dict[str, Wrapper] = {"project": project, "normalise": normalise, "angles": angles}
-    steps |= {
-        "scores": after(2, 2 * upcast),
-        "softmax": after(2, 2 * upcast),
-        "merge": after(1, 2 * upcast),
-    }
+    steps |= dict.fromkeys(("scores", "softmax"), after(2, 2 * upcast))
+    steps["merge"] = after(1, 2 * upcast)
     optional: dict[str, tuple[object, Wrapper]] = {
         "rotate": (layer.rope, after(3)),
         "cap": (layer.softcap, after(3)),
+        "alibi": (layer.alibi_slopes is not None, alibi),
     }
-    optional["alibi"] = (layer.alibi_slopes is not None, alibi)
     steps |= {name: wrapper for name, (is_there, wrapper) in optional.items() if is_there}
     if layer.sinks is not None:
         variant = variant.having(sinks=rounding(layer.sinks))

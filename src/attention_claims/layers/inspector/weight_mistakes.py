@@ -11,6 +11,8 @@ from attention_claims.layers.inspector.mistake import Mistake, changed, having, 
 from attention_claims.layers.inspector.variant import Variant, Wrapper
 from attention_claims.layers.layer import AttentionLayer
 
+TRANSPOSED = "in the other convention: x M, where x Mᵀ is expected"
+
 
 def weight_mistakes(layer: AttentionLayer) -> Iterator[Mistake]:
     for family in (_fused, _matrices, _heads, _biases):
@@ -76,19 +78,15 @@ def _fused(layer: AttentionLayer) -> Iterator[Mistake]:
 
 
 def _matrices(layer: AttentionLayer) -> Iterator[Mistake]:
-    def transposed(names: str) -> Mistake:
-        which = f"The {' and '.join(names)} {'matrices are' if names[1:] else 'matrix is'}"
-        sentence = f"{which} in the other convention: x M, where x Mᵀ is expected."
-        return changed(
-            "transposed", sentence, lambda v: v.having(**{n: getattr(v.layer, n).T for n in names})
-        )
+    """Mistakes in several matrices at once. One in a single matrix is found by fitting it."""
 
     def exchanged(*suffixes: str) -> Any:
         pairs = [(a + suffix, b + suffix) for a, b in ("qk", "kq") for suffix in suffixes]
         return lambda v: v.having(**{a: getattr(v.layer, b) for a, b in pairs})
 
-    square = {name for name in "qkvo" if len(set(getattr(layer, name).shape)) == 1}
-    yield from (transposed(names) for names in (*"qkvo", "qkv", "qkvo") if set(names) <= square)
+    for names in ("qk", "qkv", "qkvo") if len(layer.q) == len(layer.k) == layer.d else ():
+        sentence = f"The {' and '.join(names)} matrices are {TRANSPOSED}."
+        yield having("transposed", sentence, **{name: getattr(layer, name).T for name in names})
     if layer.q.shape == layer.k.shape:
         sentence = "Q and K are exchanged, as they are if fused weights are read as k, q, v."
         yield changed("qk-swapped", sentence, exchanged("", "_bias"))
