@@ -117,6 +117,17 @@ def test_with_no_cause_it_states_each_condition_and_no_other(condition, wanted):
     assert (finding.certain, "position" in finding.message) == (False, False)
 
 
+def test_every_input_is_contiguous():
+    port, seen = Port(layer := small("plain")), set()
+
+    def fn(X, *keep):
+        seen.update(given.flags.c_contiguous for given in (X, *keep))
+        return port(X, *keep)
+
+    inspect_attention(fn, 16, layer, padded=fn, max_length=8)
+    assert seen == {True}
+
+
 def test_nan_at_padded_tokens_is_a_finding_that_leaves_the_verdict():
     port = Port(layer := small("plain"))  # On the left, a padded token has no key to see.
     result = inspect_attention(port, 16, layer, padded=port.padded, max_length=16)

@@ -78,7 +78,7 @@ class BlackBox:
 
     def __call__(self, X: Array, arguments: Arguments | None = None) -> Array:
         self.queries += len(X)
-        output = self._first_that_works(X, arguments)
+        output = self._first_that_works(np.ascontiguousarray(X), arguments)  # it may call .view()
         if isinstance(output, tuple):  # (output, weights), as attention modules return
             output = output[0] if output else None
         returned = str(getattr(output, "dtype", "")).removeprefix("torch.")
