@@ -1,7 +1,11 @@
-"""The reference implementation: each learner, written to be read beside its proof."""
+"""The reference implementation: the procedures of `textbook`, made safe in floating point.
+
+Read `textbook` first. Each learner here checks its arguments, scales its probes to the model, and
+refuses rather than return noise. The guards that refuse are named `require_…`.
+"""
 
 from . import textbook as textbook
-from .beyond.margin_free import learn_noisy_margin_free
+from .beyond.margin_free import learn_noisy_margin_free, learn_noisy_sharp
 from .beyond.optimal_low_rank import learn_low_rank_optimal
 from .beyond.saturation import learn_multi_head_by_saturation
 from .labels import learn_from_labels
@@ -27,6 +31,7 @@ __all__ = [
     "learn_multi_head_transformer",
     "learn_noisy",
     "learn_noisy_margin_free",
+    "learn_noisy_sharp",
     "learn_orthogonal_heads",
     "learn_single_head",
     "learn_transformer",
@@ -34,9 +39,4 @@ __all__ = [
     "verify_head",
 ]
 
-ARBITRARY_PRECISION = frozenset(__all__) - {
-    "learn_low_rank",
-    "learn_multi_head_by_saturation",
-    "min_nuclear_norm",
-    "verify_head",  # works at any precision, but is not in the contract
-}
+ARBITRARY_PRECISION = textbook.ARBITRARY_PRECISION

@@ -20,9 +20,6 @@ from attention_claims.contract.precision import ball_precision
 from .arithmetic import to_mpf
 from .decoding_errors import error_bounds
 
-SAFETY_FACTOR = 2
-"""The error bounds are of first order, so a comparison allows this multiple of them."""
-
 NOISE_GROWTH = 100
 """Elimination magnifies the noise in a Löwner matrix, by less than this."""
 

@@ -1,8 +1,7 @@
 """Learning a Transformer's feed-forward net by walking across its kinks (our reconstruction).
 
-Once the W_h are known, z = (z_1, …, z_H) can be computed for any X, and TF is piecewise linear
-in z. Along X(t) = X₀·cos t + X₁·sin t, from 0 to π, z changes sign, so every unit switches.
-Where unit k switches, the gradient in z jumps by ±w_k·a_k.
+The idea is that of `textbook.feed_forward`. Here every gradient carries an estimate of its error,
+and each step is chosen to fit that error.
 """
 
 import math
@@ -14,7 +13,7 @@ import numpy as np
 from attention_claims.contract import Array, NotConverged, NotIdentifiable, Oracle, Real
 
 from .arithmetic import cast, norm, solve
-from .model import pooled
+from .textbook.model import pooled
 
 SAFETY_FACTOR = 30
 """Two figures agree if they differ by less than this many times their estimated error."""
@@ -52,6 +51,7 @@ class Walk:
     ) -> None:
         self.oracle, self.Ws, self.noise, self.rng = oracle, Ws, noise, rng
         self.max_units, self.pieces_left = max_units, 20 * (max_units + 2)
+        self.steepest: Real = 0  # the longest gradient so far
         # With one head z can be the token itself. H heads need H + 1 tokens to move apart.
         self.ends = self.tokens(2, 1 if len(Ws) == 1 else len(Ws) + 1)
 
@@ -66,7 +66,7 @@ class Walk:
 
     def z(self, X: Array) -> Array:
         X = cast(self.oracle, X)
-        return np.concatenate([pooled(X, W) for W in self.Ws])
+        return np.concatenate([pooled(X, W) for W in self.Ws], axis=-1)
 
     def net(self) -> tuple[Array, Array]:
         """(A, w) with TF = w·ReLU(Aᵀz). Two units beyond the true ones carry a linear remainder."""
@@ -74,10 +74,7 @@ class Walk:
         for unit in self.kinks(start, self.piece(math.pi)):
             if not any(_same(unit, known) for known in units):  # a unit may switch several times
                 units.append(unit)
-        if len(units) > self.max_units:
-            raise NotIdentifiable(
-                f"there are {len(units)} units, above max_units = {self.max_units}"
-            )
+        _require_few_units(len(units), self.max_units)
         z = self.z(self.at(0))
         rest = start.gradient - sum(u.jump * u.sign for u in units if u.jump @ z > 0)
         A = np.stack([*(unit.jump for unit in units), rest, -rest], axis=1)
@@ -93,7 +90,7 @@ class Walk:
         t = self.crossing(jump, left.t, right.t)
         # The two pieces agree at that point anyway, so test them where their gap beats the noise.
         away = float(100 * SAFETY_FACTOR * error / norm(jump)) + RESOLUTION
-        if away > WIDEST_KINK:
+        if away > WIDEST_KINK and self.matters(jump):
             raise NotConverged("a kink is too faint for the precision of the answers")
         low, high = max(left.t, t - away), min(right.t, t + away)
         if self.reaches(left, low) and self.reaches(right, high):
@@ -102,6 +99,10 @@ class Walk:
             between = self.piece(left.t + (right.t - left.t) * self.rng.uniform(0.3, 0.7))
             yield from self.kinks(left, between)
             yield from self.kinks(between, right)
+
+    def matters(self, jump: Array) -> bool:
+        """Whether the loss of this unit would cost the net over two thirds of its digits."""
+        return bool(norm(jump) > self.steepest * self.noise ** (1 / 3))
 
     def crossing(self, a: Array, low: float, high: float) -> float:
         """Where a·z changes sign, by bisection. It takes no query, since z is known."""
@@ -126,7 +127,7 @@ class Walk:
         for step in 8.0 ** -np.arange(1, 7):
             X = self.at(t) + step * self.tokens(size + 2, self.ends.shape[1])
             X[-1] = self.at(t)  # or all of them might lie beyond a kink
-            Z, y = np.array([self.z(query) for query in X]), self.oracle(X)
+            Z, y = self.z(X), self.oracle(X)
             inverse = solve(Z[:size], cast(self.oracle, np.eye(size)))
             gradient = solve(Z[:size], y[:size, None])[:, 0]
             # Units that cancel in this piece still leave their rounding, hence |TF(−X)|.
@@ -136,8 +137,14 @@ class Walk:
             if (
                 abs(Z[size:] @ gradient - y[size:]) <= leverage * (SAFETY_FACTOR * answer_error)
             ).all():
+                self.steepest = max(self.steepest, norm(gradient))
                 return Piece(t, gradient, answer_error * norm(inverse))
         raise NotConverged("the function is not linear in z, even on a small patch")
+
+
+def _require_few_units(found: int, max_units: int) -> None:
+    if found > max_units:
+        raise NotIdentifiable(f"there are {found} units, above max_units = {max_units}")
 
 
 def _same(first: Unit, second: Unit) -> bool:

@@ -1,15 +1,13 @@
 """Recovery from the sign of f alone (A, v2 appendix B; the procedure is our reconstruction)."""
 
-import math
-from collections.abc import Callable
-
 import numpy as np
 
 from attention_claims.contract import Array, Head, NotIdentifiable, Oracle, PrecisionLost, Real
 from attention_claims.contract.numbers import positive_number
 
-from .arithmetic import cast, exp, log, norm, rounding_unit, short, sigmoid, sqrt, working_precision
-from .probes import equal_angle_basis, two_tokens
+from .arithmetic import cast, log, rounding_unit, short, sqrt, working_precision
+from .textbook.labels import SCORE_REACH, find_direction, find_scores, search_widths
+from .textbook.probes import equal_angle_basis
 
 
 def learn_from_labels(
@@ -33,39 +31,18 @@ def learn_from_labels(
         mu = cast(oracle, min(1, positive_number(margin, "margin")))
         eps = cast(oracle, min(1, positive_number(eps, "eps")))
         B = cast(oracle, max(eps, positive_number(norm_bound, "norm_bound")))
-        E = cast(oracle, np.eye(d))
         _require_digits(oracle, B, mu, eps)
+        labels, (ratio_width, score_width) = _labels_only(oracle), search_widths(d, B, eps)
 
-        # An error δ in v̂ moves a score by up to 10·√d·δ, and d² scores make up W/B.
-        score_width = eps / (2 * B * d)
-        ratio_width = min(eps, score_width / (10 * math.sqrt(d)))
+        reach = 1 - log(mu)
+        v = find_direction(labels, reach, ratio_width)
+        _require_flips(log(abs(v[1:] / v[0])), reach, ratio_width, f"margin = {margin}")
 
-        # The label of [s_i·e_i − ρ·s_1·e_1] flips where ρ = |v_i/v_1|.
-        signs = _labels(oracle, E[:, None])
-        turned = E * signs[:, None]
-
-        def ratio_is_above(t: Array) -> Array:
-            return _labels(oracle, (turned[1:] - np.outer(exp(t), turned[0]))[:, None]) > 0
-
-        ratios = _bisect(ratio_is_above, d - 1, 1 - log(mu), ratio_width, f"margin = {margin}")
-        v = signs * np.concatenate([E[0, :1], exp(ratios)])
-        v = v / norm(v)
-
-        # Every b_i·v is the same, so the probe (b_i/s, −s·b_j)/√B gets the label of
-        # σ(−b_iᵀWb_j/B) − s², and its score does not depend on s. We try s² = σ(t).
-        basis = equal_angle_basis(v)
-        rows = basis / sqrt(B)
-
-        def column(b_j: Array) -> Array:
-            def score_is_above(t: Array) -> Array:
-                s = sqrt(sigmoid(t))[:, None]
-                return _labels(oracle, two_tokens(rows / s, -s * b_j)) > 0
-
-            reach = cast(oracle, 1.5)
-            return _bisect(score_is_above, d, reach, score_width, f"norm_bound = {norm_bound}")
-
-        scores = np.stack([column(b_j) for b_j in rows], axis=1)
-        return -(basis.T @ scores @ basis) * B, v
+        basis, columns = equal_angle_basis(v), []
+        for u in (U := basis / sqrt(B)):
+            columns.append(find_scores(labels, U, u[None], score_width))
+            _require_flips(columns[-1], SCORE_REACH, score_width, f"norm_bound = {norm_bound}")
+        return -(basis.T @ np.hstack(columns) @ basis) * B, v
 
 
 def _require_digits(oracle: Oracle, B: Real, mu: Real, eps: Real) -> None:
@@ -80,21 +57,17 @@ def _require_digits(oracle: Oracle, B: Real, mu: Real, eps: Real) -> None:
         )
 
 
-def _labels(oracle: Oracle, X: Array) -> Array:
-    answers = oracle(X)
-    if (abs(answers) != 1).any():
-        raise ValueError("learn_from_labels needs an oracle that answers +1 or −1")
-    return np.asarray(answers, dtype=np.float64)
-
-
-def _bisect(
-    is_above: Callable[[Array], Array], count: int, reach: Real, width: Real, hypothesis: str
-) -> Array:
-    """Find `count` numbers in (−reach, reach) at once, each to within width/2."""
-    middle, half = np.full(count, 0 * reach), reach
-    while count and 2 * half > width:
-        half = half / 2
-        middle = middle + np.where(is_above(middle), half, -half)
-    if (abs(middle) > reach - 2 * half - 1e-9).any():  # rounding may stop it short of the end
+def _require_flips(found: Array, reach: Real, width: Real, hypothesis: str) -> None:
+    """A bisection whose label never flips runs to the end of its range, or nearly, by rounding."""
+    if (abs(found) > reach - width / 2 - 1e-9).any():
         raise NotIdentifiable(f"a label never flipped, so the model breaks {hypothesis}")
-    return middle
+
+
+def _labels_only(oracle: Oracle) -> Oracle:
+    def ask(X: Array) -> Array:
+        answers: Array = oracle(X)
+        if (abs(answers) != 1).any():
+            raise ValueError("learn_from_labels needs an oracle that answers +1 or −1")
+        return answers
+
+    return Oracle(ask, oracle.d, digits=oracle.digits)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from attention_claims.contract import Head, NotIdentifiable, Oracle, Real
+from attention_claims.contract import Array, Head, NotIdentifiable, Oracle, Real
 from attention_claims.contract.numbers import whole_number
 
 from .arithmetic import cast, norm, working_precision
@@ -52,13 +52,16 @@ def learn_low_rank(
         size, error = float(norm(scores)) / m**0.5, float(gain * noise)
         require_tight_bound(bound, size / (scale_a * scale_b), noise, 2 * gain)
         W = solve_to(a, b, scores.astype(np.float64), 3 * error / max(size, error, 1e-300))
-
-        # A solution with fewer free parameters than measurements does not fit them by chance.
-        singular = np.linalg.svd(W, compute_uv=False)
-        rank = int((singular > max(RANK_CUTOFF * singular[0], 3 * error)).sum())
-        if m < d * d and (rank > r or m <= rank * (2 * d - rank)):
-            raise NotIdentifiable(
-                f"the solution has rank {rank}, which {m} measurements do not confirm for "
-                f"max_rank = {max_rank}: W's rank is higher, or more measurements are needed"
-            )
+        _require_confirmed_rank(W, error, m, max_rank)
         return W / float(scale_a * scale_b), v
+
+
+def _require_confirmed_rank(W: Array, error: float, m: int, max_rank: int) -> None:
+    """A solution with fewer free parameters than measurements does not fit them by chance."""
+    d, singular = len(W), np.linalg.svd(W, compute_uv=False)
+    rank = int((singular > max(RANK_CUTOFF * singular[0], 3 * error)).sum())
+    if m < d * d and (rank > max_rank or m <= rank * (2 * d - rank)):
+        raise NotIdentifiable(
+            f"the solution has rank {rank}, which {m} measurements do not confirm for "
+            f"max_rank = {max_rank}: W's rank is higher, or more measurements are needed"
+        )

@@ -1,4 +1,4 @@
-"""The model: F(X) = Σ_h softmax(X W_h x_N) · (X v_h)."""
+"""The model of `textbook.model`, for any array-like input, which is checked."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +9,7 @@ from attention_claims.contract import Array, PrecisionLost, Real
 from attention_claims.contract.numbers import as_mpf, real_array, real_number
 from attention_claims.contract.precision import current_precision
 
-from .arithmetic import exp
+from . import textbook
 
 
 def attention(X: Any, heads: Iterable[tuple[Any, Any]]) -> Real:
@@ -21,19 +21,11 @@ def attention(X: Any, heads: Iterable[tuple[Any, Any]]) -> Real:
         pairs = [checked_head(head, X.shape[1]) for head in heads]
         if any(part.dtype == object for pair in pairs for part in pair):
             X = as_mpf(X)
-        total = sum((pooled(X, W) @ v for W, v in pairs), 0 * X[0, 0])
+        total = textbook.attention(X, pairs)
     try:
         return real_number(total, "F(X)")
     except ValueError as error:
         raise PrecisionLost("the scores or the values overflow float64") from error
-
-
-def pooled(X: Array, W: Array) -> Array:
-    """z = Xᵀ softmax(X W x_N): the tokens, averaged by their attention weights."""
-    scores = X @ (W @ X[-1])
-    weights: Array = exp(scores - scores.max())  # the shift keeps exp from overflowing
-    z: Array = weights @ X / weights.sum()
-    return z
 
 
 def checked_head(head: tuple[Any, Any], d: int) -> tuple[Array, Array]:

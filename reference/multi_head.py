@@ -1,7 +1,7 @@
 """Recovery of H heads from 4Hd² − 2H + 1 queries (B, v3 Theorems 5.1 and 5.2).
 
-The schedule is our reconstruction. It has the paper's query count exactly. The error bounds and
-the refusals are in `multi_head_guard`.
+This is the schedule of `textbook.multi_head`, with scaled probes and the faster `decoding`.
+Whatever bounds an error or refuses is in `multi_head_guard`.
 """
 
 import math
@@ -9,14 +9,14 @@ import math
 import numpy as np
 
 from attention_claims.contract import Array, Head, Oracle, Real
-from attention_claims.contract.numbers import as_mpf, whole_number
+from attention_claims.contract.numbers import whole_number
 from attention_claims.contract.precision import precision
 
-from .arithmetic import cast, random_rotation, solve, working_precision
-from .bridges import label
+from .arithmetic import cast, from_bases, random_rotation, solve, working_precision
 from .decoding import Decoding
-from .multi_head_guard import Guard
+from .multi_head_guard import Guard, label
 from .scaling import checked_bound
+from .textbook.multi_head import ask_repeated
 
 MAX_HEADS = 64
 
@@ -70,7 +70,7 @@ def recover_heads(
     with precision((oracle.digits or 16) + 20 + 4 * H0), guard.refusals():
         # Step 1: query [q_1], the probes (u_i, q_1) and their bridges (u_1 + u_i, q_1).
         base = oracle(Q[:1])
-        y = _answers(oracle, np.vstack([U, U[0] + U[1:]]), Q[0], H0)
+        y = ask_repeated(oracle, np.vstack([U, U[0] + U[1:]]), Q[0], H0)
         H = guard.count_heads(y, base)
 
         # Step 2: decode and label them. The residues u_i·v_h give every v_h, and so V.
@@ -78,21 +78,21 @@ def recover_heads(
         first = [found[0], *(label(found[0], found[i], found[d + i - 1]) for i in range(1, d))]
         v = solve(U, np.array([one.residues for one in first]))
         V = v.sum(axis=1)
-        guard.check_values(first, misfit=Q[0] @ V - base)
+        guard.require_values_add_up(first, misfit=Q[0] @ V - base)
 
         def column(q: Array) -> list[Decoding]:
             base = oracle(q[None]) if stable else q @ V
-            return guard.decode(_answers(oracle, U, q, H0), base, measured=stable)
+            return guard.decode(ask_repeated(oracle, U, q, H0), base, measured=stable)
 
         # Step 3: for each other q_j, the bridges (u_i, q_1 + q_j) carry the labels over.
         columns = [first]
         for q in Q[1:]:
             columns.append(list(map(label, first, column(q), column(Q[0] + q))))
-            guard.check_column(columns[-1])
+            guard.require_accuracy(columns[-1])
 
         S = np.array([[one.scores for one in column] for column in columns]).T  # S_h = U·W_h·Qᵀ
-        heads = [(solve(Q, solve(U, S[h]).T).T, v[:, h]) for h in range(H)]
-        guard.check_bound([W for W, _ in heads])
+        heads = [(from_bases(U, S[h], Q), v[:, h]) for h in range(H)]
+        guard.require_tight_bound([W for W, _ in heads])
     return [(+cast(oracle, W), +cast(oracle, v_h)) for W, v_h in heads], guard.score_error
 
 
@@ -102,13 +102,3 @@ def _bases(d: int, bound: float | None, rng: np.random.Generator) -> tuple[Array
     grid = 2.0 ** (round(math.log2(length)) - 40)  # on it, sums of probes are exact in float64
     U, Q = random_rotation(d, rng), random_rotation(d, rng)
     return np.round(U * length / grid) * grid, np.round(Q * length / grid) * grid
-
-
-def _answers(oracle: Oracle, U: Array, q: Array, H: int) -> Array:
-    """F([q + u; q × m]) for m = 1..2H, a row for each u."""
-    answers = []
-    for m in range(1, 2 * H + 1):
-        X = np.tile(q, (len(U), m + 1, 1))
-        X[:, 0] += U
-        answers.append(oracle(X))
-    return as_mpf(np.stack(answers, axis=1))

@@ -12,10 +12,14 @@ import numpy as np
 from flint import arb
 
 from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost, Real
+from attention_claims.contract.precision import ball_precision
 
 from .arithmetic import norm, rounding_unit, to_mpf
-from .decoding import SAFETY_FACTOR, Decoding, Inconsistent, decode_in_flint, pivots_above
+from .decoding import Decoding, Inconsistent, decode_in_flint, pivots_above
 from .scaling import require_tight_bound
+
+SAFETY_FACTOR = 2
+"""The error bounds are of first order, so a comparison allows this multiple of them."""
 
 WORST_ERROR = 1e-3
 """Refuse if a score, or a v_h relative to its size, may be further off than this."""
@@ -38,12 +42,14 @@ class Guard:
         self._oracle, self._max_heads, self._bound = oracle, max_heads, bound
         self._may_be_too_many = False
         self._cancelled: Real = 0
+        self._relative_noise = rounding_unit(oracle)  # it stays so if every answer is exactly 0
         self.score_error: Real = 0
 
     def count_heads(self, y: Array, base: Real) -> int:
         """The highest degree that a probe's g shows."""
         noise = self._noise(y, base)
-        self._relative_noise = noise / abs(y).max() if abs(y).max() > noise else mpmath.mpf(1)
+        if noise:
+            self._relative_noise = noise / max(abs(y).max(), noise)
         pivots = [pivots_above(g, noise) for g in y - base]
         self._H = max(map(len, pivots))
         self._may_be_too_many = all(
@@ -63,16 +69,16 @@ class Guard:
         offset = noise if measured else 2 * self._V_error
         return [decode_in_flint(g, noise, offset) for g in y[:, : 2 * self._H] - base]
 
-    def check_values(self, first: list[Decoding], misfit: Real) -> None:
+    def require_values_add_up(self, first: list[Decoding], misfit: Real) -> None:
         """`misfit` is q_1·V, as decoded, less the answer to [q_1]."""
         self._V_error = norm(np.array([one.total_error for one in first]))
         if abs(misfit) > SAFETY_FACTOR * (self._V_error + self._first_noise):
             raise Inconsistent("the values do not add up to the one-token answer")
         self._may_be_too_many = False
         all_found = self._oracle.d > 1 or self._max_heads == self._H
-        self.check_column(first, WORST_ERROR if all_found else WORST_ERROR_UNBRIDGED)
+        self.require_accuracy(first, WORST_ERROR if all_found else WORST_ERROR_UNBRIDGED)
 
-    def check_column(self, column: list[Decoding], limit: float = WORST_ERROR) -> None:
+    def require_accuracy(self, column: list[Decoding], limit: float = WORST_ERROR) -> None:
         score_error = max((x for one in column for x in one.score_errors), default=arb(0))
         sizes = np.array([[abs(c).mid() for c in one.residues] for one in column]).max(axis=0)
         residue_errors = np.array([one.residue_errors for one in column]).max(axis=0)
@@ -80,7 +86,7 @@ class Guard:
             raise Inconsistent("the decoded heads may be too far off")
         self.score_error = max(self.score_error, self._oracle.d * to_mpf(score_error))
 
-    def check_bound(self, Ws: list[Array]) -> None:
+    def require_tight_bound(self, Ws: list[Array]) -> None:
         """A loose bound moves all scores towards 0, where heads merge.
 
         Telling H heads apart costs its looseness to the power 2H − 1. Seeing one more costs 2H.
@@ -118,3 +124,26 @@ class Guard:
         # Each head's term falls with m, so the two ends of a row give its size.
         size = max(abs(y[:, [0, -1]]).max(), abs(base), self._cancelled)
         return self._oracle.tolerance + 4 * size * rounding_unit(self._oracle)  # several roundings
+
+
+def label(known: Decoding, new: Decoding, bridge: Decoding) -> Decoding:
+    """As the textbook's `label`, but scores must add within their errors, and in just one way."""
+    three = known, new, bridge
+
+    # float64 rules out most of the H³ triples; the full precision judges the rest.
+    a, b, c = np.ix_(*(one.scores.astype(float) for one in three))
+    rough = SAFETY_FACTOR * sum(np.ix_(*(one.score_errors.astype(float) for one in three)))
+    near = abs(a + b - c) <= rough + 1e-14 * (abs(a) + abs(b) + abs(c))
+    with ball_precision(mpmath.mp.prec):
+        triples = [
+            (i, j, k)
+            for i, j, k in np.argwhere(near)
+            if abs(known.scores[i] + new.scores[j] - bridge.scores[k])
+            <= SAFETY_FACTOR
+            * (known.score_errors[i] + new.score_errors[j] + bridge.score_errors[k])
+        ]
+
+    matches = np.array(triples, dtype=int).reshape(-1, 3)
+    if np.sort(matches.T).tolist() != [list(range(len(known.scores)))] * 3:
+        raise Inconsistent("the scores do not add across a bridge in exactly one way")
+    return new.reordered(matches[:, 1])

@@ -9,9 +9,9 @@ from attention_claims.contract import Array, Head, NotIdentifiable, Oracle, Real
 from attention_claims.contract.numbers import real_array
 
 from .arithmetic import cast, norm, rounding_unit, short, working_precision
-from .probes import in_basis
 from .scaling import checked_bound, require_tight_bound
 from .single_head import read_matrix
+from .textbook.probes import in_basis, read_v
 
 
 def learn_orthogonal_heads(
@@ -36,20 +36,29 @@ def learn_orthogonal_heads(
 
         # A token inside one subspace has the value 0 for every other head, which silences them.
         parts = [in_basis(oracle, P) for P in bases]
-        values = [part(np.eye(part.d)[:, None, :]) for part in parts]
-
-        # The others are silent only down to rounding, so a head must stand clear of that.
-        sizes, unit = [abs(v).max() for v in values], rounding_unit(oracle)
-        for h, size in enumerate(sizes):
-            if size <= max(sizes) * unit**0.5 + oracle.tolerance:
-                raise NotIdentifiable(f"v = 0 in the subspace of bases[{h}], so its W is hidden")
+        values = [read_v(part) for part in parts]
+        noise = _require_values(oracle, bases, values)
         heads = [
             (P @ read_matrix(part, v, bound) @ P.T, P @ v)
             for P, part, v in zip(bases, parts, values, strict=True)
         ]
-        noise = (max(sizes) * unit + oracle.tolerance) / min(sizes)
         require_tight_bound(bound, max(norm(W) for W, _ in heads), noise, gain=4 * d)
         return heads
+
+
+def _require_values(oracle: Oracle, bases: list[Array], values: list[Array]) -> Real:
+    """Return the answers' relative error, if every head stands clear of the others' rounding.
+
+    A head's rounding reaches those subspaces that share a coordinate with its own.
+    """
+    loudness = sum(abs(P) @ abs(v) for P, v in zip(bases, values, strict=True))
+    eta, errors = rounding_unit(oracle), []
+    for h, (P, v) in enumerate(zip(bases, values, strict=True)):
+        size, others = abs(v).max(), (loudness @ abs(P)).max()
+        if size <= others * eta**0.5 + oracle.tolerance:
+            raise NotIdentifiable(f"v = 0 in the subspace of bases[{h}], so its W is hidden")
+        errors.append((others * eta + oracle.tolerance) / size)
+    return max(errors)
 
 
 def _checked_bases(oracle: Oracle, given: Iterable[Any]) -> list[Array]:

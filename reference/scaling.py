@@ -11,7 +11,10 @@ HARMLESS_LOOSENESS = 16
 """A bound within this factor of ‖W‖_F is never blamed."""
 
 LARGEST_BOUND_ON_ZERO = 100
-"""Every bound is loose for W = 0. Up to this one, a W that is lost in the noise is taken for 0."""
+"""Every bound is loose for W = 0. Up to this one, a W that is lost in the noise is taken for 0.
+
+That is an eighth of float64's digits. Finer answers allow an eighth of their own.
+"""
 
 
 def checked_bound(norm_bound: Real | None) -> float | None:
@@ -49,7 +52,8 @@ def require_tight_bound(
     if bound is None:
         return 1
     error = gain * noise * bound
-    if size <= 8 * error and bound <= LARGEST_BOUND_ON_ZERO:  # 8, as `gain` is an estimate
+    is_lost = size <= 8 * error  # 8, as `gain` is an estimate
+    if is_lost and (bound <= LARGEST_BOUND_ON_ZERO or bound * noise**0.125 <= 1):
         looseness = bound  # the error is then absolute
     else:
         looseness = bound / (size - error) if size > error else math.inf

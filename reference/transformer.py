@@ -133,12 +133,13 @@ def _feed_forward(
         fresh = [X for length in (1, 2, 3, 5) for X in walk.tokens(4, length)]
         y = np.array([oracle(X) for X in fresh])
         ours = np.array([np.maximum(walk.z(X) @ A, 0) @ w for X in fresh])
+        count = sum(map(walk.matters, A.T[:-2]))  # a fainter unit may show on one circle only
         if abs(ours - y).max() > abs(y).max() * error**0.5:  # half of the digits must agree
             trouble = "the net that was found disagrees with fresh queries"
-        elif len(w) == max(counts, default=None):
+        elif count == max(counts, default=None):
             return A, w
         else:
-            counts.add(len(w))
+            counts.add(count)
     raise NotConverged(
         f"{trouble}: a head may have A_h·w = 0, two units may be almost parallel, there may be "
         "too many units for the answers' digits (float64 tells about 50 apart), or the function "

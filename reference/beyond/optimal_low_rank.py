@@ -9,16 +9,17 @@ from attention_claims.contract.numbers import whole_number
 
 from ..arithmetic import (
     cast,
+    from_bases,
     norm,
     random_rotation,
     rounding_unit,
     short,
     sigmoid,
-    solve,
     working_precision,
 )
-from ..probes import equal_angle_basis, read_scores, read_values
+from ..probes import read_scores, read_values
 from ..scaling import checked_bound, probe_lengths, relative_noise, require_tight_bound
+from ..textbook.probes import equal_angle_basis
 from .skeleton import read_skeleton
 
 TYPICAL_SCORE = 0.25
@@ -60,7 +61,7 @@ def learn_low_rank_optimal(
             return read_scores(oracle, U[rows], Q[j], v)
 
         T = read_skeleton(read, (d, d), r, spare, partial(_noise_floor, oracle, v, r))  # U·W·Qᵀ
-        W = solve(Q, solve(U, T).T).T
+        W = from_bases(U, T, Q)
         # u·v is ‖v‖/√d. The logit, the scale of the probes and the skeleton each cost about 4.
         require_tight_bound(bound, norm(W), relative_noise(oracle, v), gain=64 * d**0.5)
         return W, v

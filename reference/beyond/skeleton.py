@@ -7,6 +7,7 @@ import numpy as np
 from attention_claims.contract import Array, NotIdentifiable, Real
 
 from ..arithmetic import short, solve
+from ..textbook.beyond import eliminate
 
 Read = Callable[[Array, int], Array]
 """Measures the given rows of one column."""
@@ -26,13 +27,9 @@ def read_skeleton(
     known = np.stack([read(np.arange(height), j) for j in range(full)], axis=1)
     if r == width:  # every column was read, and none is spare
         return known
-    span, rows, remainder = _eliminate(known, r)
-    if full > r and remainder > (allowed := floor(known)):
-        raise NotIdentifiable(
-            "the rank of W is above max_rank, or the answers are noisier than the oracle's "
-            f"tolerance says: a spare column is off by {short(remainder)}, and noise explains "
-            f"{short(allowed)}"
-        )
+    span, rows, remainder = eliminate(known, r)
+    if full > r:
+        _require_rank(remainder, floor(known))
     if full == width:
         return known
     if r == 0:
@@ -41,19 +38,10 @@ def read_skeleton(
     return np.hstack([known, span @ solve(span[rows], rest)])
 
 
-def _eliminate(C: Array, r: int) -> tuple[Array, Array, Real]:
-    """r steps of Gaussian elimination with complete pivoting, which works in any number type.
-
-    It returns vectors that span C, the rows at which they are well conditioned, and the largest
-    entry left. The vectors' entries are at most 1 even where the rank is below r: such a one is
-    made of rounding error, and gets a coefficient of that size.
-    """
-    span, rows = 0 * C[:, :r], list[int]()
-    for k in range(r):
-        sizes = abs(C)
-        sizes[rows] = -1
-        i, j = divmod(int(sizes.argmax()), C.shape[1])
-        span[:, k] = C[:, j] / C[i, j] if C[i, j] else np.arange(len(C)) == i
-        C = C - np.outer(span[:, k], C[i])
-        rows.append(i)
-    return span, np.array(rows, dtype=int), abs(C).max()
+def _require_rank(remainder: Real, allowed: Real) -> None:
+    if remainder > allowed:
+        raise NotIdentifiable(
+            "the rank of W is above max_rank, or the answers are noisier than the oracle's "
+            f"tolerance says: a spare column is off by {short(remainder)}, and noise explains "
+            f"{short(allowed)}"
+        )

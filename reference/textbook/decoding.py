@@ -4,9 +4,14 @@ g is a rational function P/Q, with deg P < H and Q(m) = Π(m + r_h). Everything 
 mpmath's current precision.
 """
 
+from contextlib import suppress
+
 import mpmath
 
 from attention_claims.contract import Array, Real
+
+NO_SOLUTION = (ZeroDivisionError, TypeError, mpmath.mp.NoConvergence)
+"""What mpmath raises where floats give NaN. The TypeError is for a column with no pivot."""
 
 Polynomial = list[Real]
 """Coefficients, from the highest power down."""
@@ -14,15 +19,14 @@ Polynomial = list[Real]
 
 def decode(g: Array) -> list[tuple[Real, Real]]:
     """The pairs (r_h, c_h), by rising r. The poles of g are at −r_h, with residues c_h·r_h."""
-    try:
+    with suppress(*NO_SOLUTION):
         P, Q = fit_rational(g)
         poles = mpmath.polyroots(Q, maxsteps=500, extraprec=mpmath.mp.prec)
         slopes = [mpmath.polyval(Q, pole, derivative=True)[1] for pole in poles]
         c = [mpmath.polyval(P, p) / slope / -p for p, slope in zip(poles, slopes, strict=True)]
-    except (ZeroDivisionError, mpmath.mp.NoConvergence):  # mpmath raises where floats give NaN
-        return [(mpmath.nan, mpmath.nan)] * (len(g) // 2)
-    # Too much noise moves the poles off the negative real axis.
-    return sorted((abs(pole), c_h.real) for pole, c_h in zip(poles, c, strict=True))
+        # Too much noise moves the poles off the negative real axis.
+        return sorted((abs(pole), c_h.real) for pole, c_h in zip(poles, c, strict=True))
+    return [(mpmath.nan, mpmath.nan)] * (len(g) // 2)
 
 
 def fit_rational(g: Array) -> tuple[Polynomial, Polynomial]:
@@ -39,8 +43,9 @@ def fit_rational(g: Array) -> tuple[Polynomial, Polynomial]:
 def degree(g: Array, zero: Real) -> int:
     """The least H whose fit to 2H values of g predicts the others to within `zero`."""
     for H in range(len(g) // 2):
-        P, Q = fit_rational(g[: 2 * H])
-        fit = [mpmath.polyval(P, m) / mpmath.polyval(Q, m) for m in range(1, len(g) + 1)]
-        if abs(g - fit).max() <= zero:
-            return H
+        with suppress(*NO_SOLUTION):
+            P, Q = fit_rational(g[: 2 * H])
+            fit = [mpmath.polyval(P, m) / mpmath.polyval(Q, m) for m in range(1, len(g) + 1)]
+            if abs(g - fit).max() <= zero:
+                return H
     return len(g) // 2

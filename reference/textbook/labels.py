@@ -21,7 +21,8 @@ def learn_from_labels(oracle: Oracle, *, norm_bound: Real, margin: Real, eps: Re
     ratio_width, score_width = search_widths(oracle.d, B, eps)
     v = find_direction(oracle, 1 - log(mu), ratio_width)
     basis = equal_angle_basis(v)
-    T = find_scores(oracle, basis / sqrt(B), score_width)
+    U = basis / sqrt(B)
+    T = find_scores(oracle, U, U, score_width)
     return -(basis.T @ T @ basis) * B, v
 
 
@@ -46,18 +47,18 @@ def find_direction(oracle: Oracle, reach: Real, width: Real) -> Array:
     return unit(signs * exp(np.concatenate([[0 * reach], log_ratios])))
 
 
-def find_scores(oracle: Oracle, U: Array, width: Real) -> Array:
-    """T_ij = −u_iᵀ W u_j, for rows u_i that all have the same u_i·v > 0.
+def find_scores(oracle: Oracle, U: Array, Q: Array, width: Real) -> Array:
+    """T_ij = −u_iᵀ W q_j, for rows u_i and q_j that all have the same positive product with v.
 
-    The probe (u_i/s, −s·u_j) has the score T_ij for every s > 0, and the label of σ(T_ij) − s².
+    The probe (u_i/s, −s·q_j) has the score T_ij for every s > 0, and the label of σ(T_ij) − s².
     So with s² = σ(t), the label flips at t = T_ij.
     """
 
     def score_is_above(t: Array) -> Array:
         s = sqrt(sigmoid(t))[..., None]
-        return np.asarray(ask_probes(oracle, U[:, None] / s, -s * U) > 0)
+        return np.asarray(ask_probes(oracle, U[:, None] / s, -s * Q) > 0)
 
-    return bisect(score_is_above, U.shape, cast(oracle, SCORE_REACH), width)
+    return bisect(score_is_above, (len(U), len(Q)), cast(oracle, SCORE_REACH), width)
 
 
 def bisect(

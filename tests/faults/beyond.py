@@ -37,7 +37,7 @@ def keeps_the_coordinates(oracle, d, min_norm, **given):
 def stays_in_the_new_basis(oracle, **given):
     """Forgets to reflect W back."""
     W, v = reference.learn_noisy_margin_free(oracle, **given)
-    basis = reference.probes.equal_angle_basis(v)
+    basis = reference.textbook.probes.equal_angle_basis(v)
     return basis @ W @ basis.T, v
 
 

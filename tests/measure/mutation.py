@@ -28,7 +28,6 @@ KILLS = CHECKOUT / ".mutation-kills.json"
 
 CLAIMS = {
     "arithmetic.py": ["exact-recovery", "label-recovery", "multi-head-recovery"],
-    "bridges.py": ["multi-head-recovery"],
     "decoding.py": ["multi-head-recovery", "repeated-token-identity"],
     "decoding_errors.py": ["multi-head-recovery"],
     "textbook/decoding.py": ["repeated-token-identity"],

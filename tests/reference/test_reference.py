@@ -12,9 +12,10 @@ from attention_claims.harness.checking.distance import RELATIVE, head_error
 from attention_claims.harness.checking.kinds import errors
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.truth.models import Transformer
-from attention_claims.reference import nuclear_norm, probes
+from attention_claims.reference import nuclear_norm
 from attention_claims.reference.beyond.saturation import polish, scores
 from attention_claims.reference.nuclear_finish import finish
+from attention_claims.reference.textbook import probes
 
 
 def oracle_for(model, **options):

@@ -4,7 +4,7 @@ import numpy as np
 
 from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost
 
-from ...probes import BATCH_NUMBERS
+from ...textbook.probes import BATCH_NUMBERS
 
 EPS = 2.0**-52
 

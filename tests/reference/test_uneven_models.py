@@ -1,0 +1,42 @@
+"""A part that is tiny or absent is no reason to refuse, unless rounding really hides the model."""
+
+import numpy as np
+import pytest
+
+from attention_claims import NotIdentifiable, reference
+
+from .models import error_in_w, function, head, oracle_of
+
+W, V = head(2)
+
+
+def two_subspaces(R, faintness):
+    bases = [R[:, :2], R[:, 2:]]
+    heads = [(P @ W @ P.T, size * P @ V) for P, size in zip(bases, [1, faintness], strict=True)]
+    return heads, reference.learn_orthogonal_heads(oracle_of(function(heads), 4), bases=bases)
+
+
+def test_a_faint_head_is_hidden_only_by_heads_that_share_its_coordinates():
+    heads, found = two_subspaces(np.eye(4), 1e-30)
+    assert error_in_w(found, heads) < 1e-12
+    with pytest.raises(NotIdentifiable, match=r"bases\[1\]"):
+        two_subspaces(np.linalg.qr(head(4)[0])[0], 1e-30)
+
+
+@pytest.mark.parametrize(("size", "digits"), [(50, None), (1e6, 100)])
+def test_large_heads_that_cancel_leave_no_canonical_head(size, digits):
+    oracle = oracle_of(function([(size * W, V), (size * W, -V)]), 2, digits)
+    assert reference.learn_multi_head(oracle, max_heads=2, norm_bound=size, rng=0) == []
+
+
+@pytest.mark.parametrize("faintness", 10.0 ** -np.arange(5, 15))
+def test_a_faint_unit_does_not_stop_the_walk(faintness):
+    A, w = np.array([[1.0, -0.3], [0.2, 0.9]]), np.array([1.0, faintness])
+
+    def transformer(X):
+        return np.maximum(np.stack([function([(W, a)])(X) for a in A.T], axis=1), 0) @ w
+
+    _, found_A, found_w = reference.learn_transformer(oracle_of(transformer, 2), max_units=2, rng=0)
+    z = np.random.default_rng(0).normal(size=(100, 2))
+    miss = np.maximum(z @ found_A, 0) @ found_w - np.maximum(z @ A, 0) @ w
+    assert abs(miss).max() < 1e-8  # half of the digits, as the learner checks for itself
