@@ -10,7 +10,7 @@ TIMED := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 # The tests start Python hundreds of times, and compiling it anew would be most of their time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: claims proofs test test-slow lint docs benchmarks results audit-results baseline report
+.PHONY: claims proofs test test-slow lint docs site benchmarks results audit-results baseline report
 
 claims: $(VENV)/.with-test
 	$(BIN)/pytest claims $(ARGS)
@@ -33,6 +33,10 @@ lint: $(VENV)/.with-dev
 
 docs: $(VENV)/.with-test
 	$(BIN)/python docs/generate.py
+
+site: $(VENV)/.with-site
+	$(BIN)/python -m sphinx --fail-on-warning --fresh-env --quiet --conf-dir docs/site \
+		--doctree-dir build/doctrees . site
 
 benchmarks: $(VENV)/.with-test
 	$(TIMED) benchmarks $(ARGS)

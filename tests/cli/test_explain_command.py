@@ -63,7 +63,7 @@ def test_it_needs_no_extra():
 
 def test_with_no_claim_it_gives_the_reading_order(explain):
     shown = explain()
-    assert shown.index("The model") < shown.index("Paper B Result") < shown.index("Not covered")
+    assert shown.index("The model") < shown.index("Paper B • ") < shown.index("Not covered")
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from attention_claims.pages.notation import as_text, for_a_terminal, for_the_web
 @pytest.mark.parametrize(
     ("typed", "expected"),
     [
-        ("‖Ŵ − W‖_F ≤ ε_W", r"\lVert \hat{W} - W\rVert_{F} \le \varepsilon_{W}"),
+        ("‖Ŵ − W‖_F ≤ ε_W", r"{\lVert \hat{W} - W\rVert}_{F} \le \varepsilon_{W}"),
         ("uᵀW_h q ≠ W_ij", r"u^{\top}W_{h} q \ne W_{ij}"),
         ("μ·ε / (80·B²·d^1.5)", r"\frac{\mu \cdot \varepsilon}{80\cdot B^{2}\cdot d^{1.5}}"),
         ("min(μ / 2, 1/√d)", r"\mathrm{min}\left(\frac{\mu}{2}, 1/\sqrt{d}\right)"),
-        ("|α̂| < 10⁻⁶", r"\lvert \hat{\alpha}\rvert \lt 10^{-6}"),
+        ("|α̂| < 10⁻⁶", r"{\lvert \hat{\alpha}\rvert} \lt 10^{-6}"),
         ("ln r + e^(−t)", r"\mathrm{ln}\,r + e^{-t}"),
         (r"\binom{n}{2}", r"\binom{n}{2}"),
     ],

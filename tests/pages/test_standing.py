@@ -44,6 +44,7 @@ def test_what_rests_on_what(book):
     assert book.rests_on["two-token-identity"] == []
     assert book.rests_on["exact-recovery"] == ["two-token-identity"]  # through the proof alone
     assert "clipped-logit" in book.rests_on["noisy-recovery"]
+    assert "repeated-token-identity" not in book.rests_on["margin-free-noise"]
     assert "repeated-token-identity" in book.rests_on["canonical-form"]
 
 

@@ -37,29 +37,20 @@ class Book:
 
     @cached_property
     def rests_on(self) -> dict[str, list[str]]:
-        """For each claim, those that its Coq proof uses, or whose procedure its own calls.
-
-        A claim that it needs only through another of those is left out.
-        """
+        """For each claim, those that its Coq proof uses, or whose procedure its own calls."""
         place = {key: k for k, key in enumerate(self.entries)}
         pairs = [(key, other) for key, entry in self.entries.items() for other in self._used(entry)]
         graph: dict[str, list[str]] = {key: [] for key in self.entries}
-
-        def below(key: str) -> set[str]:
-            return set(graph[key]).union(*map(below, graph[key]))
-
         # Two proofs may share their main lemmas. The later claim then rests on the earlier one.
         for key, other in sorted(pairs, key=lambda pair: place[pair[0]] < place[pair[1]]):
-            if key != other and key not in below(other):
+            if key != other and key not in below(graph, other):
                 graph[key].append(other)
-        return {
-            key: [other for other in used if not any(other in below(k) for k in used)]
-            for key, used in graph.items()
-        }
+        return graph
 
     def _used(self, entry: Entry) -> list[str]:
         called = {definition.name for definition in procedure_of(entry)} - set(entry.functions)
-        reached = reached_by_proof(entry)
+        stops = set[str]().union(*map(main_results, self.entries.values())) - main_results(entry)
+        reached = reached_by_proof(entry, stops)
         return [
             key
             for key, other in self.entries.items()
@@ -67,6 +58,11 @@ class Book:
             # Coq gets some of paper A as a special case of paper B, which its reader does not need.
             if PARTS.index(part_of(other)) <= PARTS.index(part_of(entry))
         ]
+
+
+def below(graph: dict[str, list[str]], key: str) -> set[str]:
+    """All that a claim rests on, directly or not."""
+    return set(graph[key]).union(*(below(graph, other) for other in graph[key]))
 
 
 def part_of(entry: Entry) -> str:

@@ -3,7 +3,7 @@
 from attention_claims.harness.catalogue import Entry
 from attention_claims.pages.book import PARTS, Book, part_of
 from attention_claims.pages.lesson import FOLDER
-from attention_claims.pages.markup import link, table
+from attention_claims.pages.markup import link
 from attention_claims.pages.notation import as_text
 from attention_claims.pages.proofs import statements_of
 
@@ -12,8 +12,8 @@ def index(book: Book, graph: str) -> str:
     """`graph` is the Markdown that stands for the picture of what rests on what."""
     order = []
     for part in PARTS:
-        if rows := [_row(book, e) for e in book.entries.values() if part_of(e) == part]:
-            order += [f"### {part}", table(["Result", "Says", "Standing"], rows)]
+        if items := [_item(book, e) for e in book.entries.values() if part_of(e) == part]:
+            order += [f"### {part}", "\n".join(items)]
     findings = (
         f"- {link(entry)}: {as_text(finding)}"
         for entry in book.entries.values()
@@ -26,8 +26,10 @@ def index(book: Book, graph: str) -> str:
     return text
 
 
-def _row(book: Book, entry: Entry) -> list[str]:
+def _item(book: Book, entry: Entry) -> str:
     claim, standing = entry.claim, str(book.standing(entry))
     if conditions := dict.fromkeys(s.given for s in statements_of(entry) if s.given):
-        standing = f"{standing.removesuffix(' given a condition')}, given {'; '.join(conditions)}"
-    return [f"{link(entry)} ({as_text(claim.source)})", as_text(claim.statement), as_text(standing)]
+        standing = (
+            f"{standing.removesuffix(' given a condition')}, given {' and '.join(conditions)}"
+        )
+    return f"- {link(entry)} ({as_text(f'{claim.source}; {standing}')}). {as_text(claim.statement)}"

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch, Rectangle
 from PIL import Image
 from scipy.optimize import linear_sum_assignment
 
-from attention_claims.pages.book import Book
+from attention_claims.pages.book import Book, below
 from attention_claims.pages.lesson import Lesson
 from attention_claims.pages.proofs import Standing
 from attention_claims.reporting.plotting import COLOURS
@@ -48,7 +48,10 @@ def picture(lesson: Lesson) -> bytes:
 
 def graph(book: Book) -> bytes:
     """Each claim stands to the right of those that it rests on."""
-    direct = book.rests_on
+    direct = {
+        key: [other for other in used if not any(other in below(book.rests_on, k) for k in used)]
+        for key, used in book.rests_on.items()
+    }
     place = _layout(direct)
     columns, rows = (max(axis) + 1 for axis in zip(*place.values(), strict=True))
     with _canvas(1.75 * columns, 0.46 * rows + 0.5) as figure:
@@ -59,6 +62,8 @@ def graph(book: Book) -> bytes:
             axes.text(x + _BOX / 2, y, textwrap.fill(key, 16), ha="center", va="center", size=9.5)
             for left, top in (place[other] for other in direct[key]):
                 arrow = {"arrowstyle": "->", "color": "#444444", "shrinkA": 0, "shrinkB": 0}
+                if x - left > 1:  # bent, so that it does not seem to start at a box that it crosses
+                    arrow["connectionstyle"] = "arc3,rad=0.2"
                 axes.annotate("", (x, y), (left + _BOX, top), arrowprops=arrow)
         axes.set(xlim=(0, columns - 1 + _BOX), ylim=(rows - 0.5, -0.5))
         axes.axis("off")

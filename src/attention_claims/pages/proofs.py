@@ -52,15 +52,15 @@ def standing(entry: Entry, result: ClaimResult | None) -> Standing:
     return Standing.CONDITIONAL if any(s.given for s in statements) else Standing.PROVED
 
 
-def reached_by_proof(entry: Entry) -> set[str]:
-    """Every lemma and definition that the claim's theorems mention, directly or not."""
+def reached_by_proof(entry: Entry, stops: set[str]) -> set[str]:
+    """All that the claim's theorems mention, directly or not. It does not look inside `stops`."""
     declared = _declarations(_sources(entry))
     reached = {name for name in _theorems(entry) if name in declared}
     unread = list(reached)
     while unread:
         new = declared[unread.pop()][1] - reached
         reached |= new
-        unread += new
+        unread += new - stops
     return reached
 
 
