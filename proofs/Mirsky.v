@@ -85,7 +85,7 @@ Proof.
   destruct (align d (min r d) u v p q U V P Q) as (q' & Q' & Cost & Aligned); [lia |].
   assert (With_W : pairing d W p q' = sum d w).
   { rewrite (pairing_by_terms Svd_W). apply sum_ext. intros l L.
-    destruct (le_lt_dec r l); [rewrite (svd_of_low_rank Svd_W r l) by easy; ring |].
+    destruct (Nat.le_gt_cases r l); [rewrite (svd_of_low_rank Svd_W r l) by easy; ring |].
     rewrite (dot_ext d _ (times d p (u l)) _ (times d p (u l))); [| easy | apply Aligned; lia].
     rewrite (parseval P), (member_is_unit U) by easy. ring. }
   (* The share of s_l that the reflections lose. *)

@@ -18,10 +18,10 @@ Section Pieces.
   Proof.
     destruct Svd as (U & V & _). unfold frobenius, norm, piece. f_equal.
     rewrite inner_with_outer_sum. apply sum_ext. intros l L. rewrite score_outer_sum. unfold block.
-    destruct (le_lt_dec d (j * n + l)) as [->%End | Within]; [ring |].
+    destruct (Nat.le_gt_cases d (j * n + l)) as [->%End | Within]; [ring |].
     rewrite (sum_single _ _ l L).
     - rewrite (member_is_unit U), (member_is_unit V) by easy. ring.
-    - intros i _ Other. destruct (le_lt_dec d (j * n + i)) as [->%End | Within']; [ring |].
+    - intros i _ Other. destruct (Nat.le_gt_cases d (j * n + i)) as [->%End | Within']; [ring |].
       rewrite U by easy. destruct (Nat.eqb_spec (j * n + l) (j * n + i)); [lia | ring].
   Qed.
 

@@ -117,8 +117,10 @@ End Step.
 Lemma partial_svd_exists d M n : (n <= d)%nat -> exists s u v rest, is_partial_svd d M n s u v rest.
 Proof.
   induction n as [| n IH]; intros Room.
-  - exists zero, e, e, M. split; try easy.
+  - (* With no terms the rest is M, and the conditions on l < 0 are empty. *)
+    exists zero, e, e, M. split; try (intro; intros; exfalso; lia).
     + intros i j _. unfold zero. lra.
+    + now intros l _.
     + intros x y. rewrite score_outer_sum. simpl. ring.
   - destruct IH as (s & u & v & rest & Partial); [lia |]. exact (one_more_term Partial Room).
 Qed.
