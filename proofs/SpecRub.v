@@ -21,7 +21,8 @@ Definition is_svd d (M : matrix) (s : vector) (u v : nat -> vector) :=
 Definition has_nuclear_norm d (M : matrix) (N : R) :=
   exists s u v, is_svd d M s u v /\ N = sum d s.
 
-(** Every matrix has a singular value decomposition, and all of them give the same sum. *)
+(** Every matrix has a singular value decomposition, and all of them give the same sum.
+    Side result of: rop-recovery *)
 Definition nuclear_norm_well_defined : Prop := forall d M, exists! N, has_nuclear_norm d M N.
 
 (** The rank-one projections a_lᵀ M b_l. *)
@@ -41,13 +42,17 @@ Definition has_rub d m a b (order : nat) (C1 C2 : R) := forall M, rank_at_most d
   C1 * frobenius d M <= mean_size m (projections d a b M) <= C2 * frobenius d M.
 
 (** A, v1 Theorem 5.1, given RUB: a matrix of rank at most r solves the program for its own
-    projections, and no other matrix does. That Gaussian a and b have RUB is not proved here. *)
+    projections, and no other matrix does. That Gaussian a and b have RUB is not proved here.
+    Claim: rop-recovery
+    Given: RUB of order kr with C2/C1 < √k *)
 Definition rub_recovery : Prop := forall d r m a b k C1 C2 W,
   (2 <= k)%nat -> 0 < C1 -> C2 / C1 < sqrt (INR k) -> has_rub d m a b (k * r) C1 C2 ->
   rank_at_most d r W ->
   forall M, is_minimiser d m a b (projections d a b W) M <-> same_matrix d M W.
 
-(** A, v1 Theorem 5.2, given RUB. The learner returns a solution of the program, and that is W. *)
+(** A, v1 Theorem 5.2, given RUB. The learner returns a solution of the program, and that is W.
+    Claim: low-rank-recovery
+    Given: RUB of order kr with C2/C1 < √k, and a_l·v ≠ 0 *)
 Definition low_rank_recovery_given_rub : Prop := forall d r m a b k C1 C2,
   (2 <= k)%nat -> 0 < C1 -> C2 / C1 < sqrt (INR k) -> has_rub d m a b (k * r) C1 C2 ->
   exists L, forall W v, rank_at_most d r W -> (forall l, (l < m)%nat -> dot d (a l) v <> 0) ->
