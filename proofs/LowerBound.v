@@ -77,7 +77,8 @@ Proof.
   destruct (same_answers L (attention d W v) (attention d (moved d W x) v)) as [Same _].
   { rewrite Forall_forall in *. auto using unseen_move, in_map. }
   assert (D : d <> O) by (intros ->; easy).
-  pose proof (Nat.div_lt_upper_bound k d d D K) as I. pose proof (Nat.mod_upper_bound k d D) as J.
+  pose proof (Nat.mod_upper_bound k d D) as J.
+  assert (I : (k / d < d)%nat) by (pose proof (Nat.div_mod k d D); nia).
   specialize (Finds' _ I _ J). rewrite Same, (Finds _ I _ J) in Finds'.
   unfold moved, add, unflatten in Finds'.
   rewrite Nat.mul_comm, <- Nat.div_mod in Finds' by easy. lra.

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 
 from attention_claims.harness.checking.coq.cache import cached
 from attention_claims.harness.checking.coq.coqc import STANDARD_LIBRARY_PACKAGE, Compiled, Coqc
@@ -27,14 +28,16 @@ class Builder:
     def __init__(self, sources: Sources, coqc: Coqc, cache: Path, progress: Progress) -> None:
         self._sources, self._coqc, self._cache, self._progress = sources, coqc, cache, progress
         self._built: dict[str, bytes | ProofError] = {}
+        self._locks = {module: Lock() for module in sources.texts}
 
     def library(self, module: str) -> bytes:
         """The compiled form of one of the sources."""
-        if module not in self._built:
-            try:
-                self._built[module] = self._library(module)
-            except ProofError as error:
-                self._built[module] = error
+        with self._locks[module]:
+            if module not in self._built:
+                try:
+                    self._built[module] = self._library(module)
+                except ProofError as error:
+                    self._built[module] = error
         if isinstance(result := self._built[module], ProofError):
             raise result
         return result
