@@ -1,6 +1,6 @@
 (** Finite sums, inner products and norms. *)
 
-From Coq Require Export Lra Lia Psatz FunctionalExtensionality Classical.
+From Coq Require Export Lra Lia Psatz FunctionalExtensionality Classical Compare_dec.
 From AttentionClaims Require Export Instances.
 
 (** * Lengths of lists. Coq 8.20 gave these lemmas the names below, and deprecates the older
