@@ -17,12 +17,13 @@ STANDARD_LIBRARY = ("Coq", "Stdlib")
 
 SPECIFICATION = f"{LIBRARY}.Specification"
 
-_REQUIRE = re.compile(r"\b(?:From\s+(\w+)\s+)?Require\s([\w\s.']+?)\.(?!\S)")
+_REQUIRE = re.compile(r"(?:From\s+(\w+)\s+Require|Require)\s([\w\s.']+?)\.(?!\S)")
 _STATEMENT = re.compile(
     r"(?:\(\*\*\s(?P<comment>(?:(?!\*\)).)*)\*\)[ \t]*\n[ \t]*)?"
     r"(?P<text>Definition\s+(?P<name>\w+)\s*:\s*Prop\s*:=.*?\.)(?!\S)",
     re.DOTALL,
 )
+_THEOREM = re.compile(r"Theorem\s+(\w+)_holds\b")
 _FIELD = re.compile(r"\b(Claim|Side result of|Given):")
 
 
@@ -68,11 +69,7 @@ class Sources:
             raise ValueError(f"{folder / file_of(SPECIFICATION)} is missing, or states no theorem")
 
     def module_proving(self, name: str) -> str | None:
-        heading = re.compile(rf"Theorem\s+{name}_holds\b")
-        for module, text in self._proving.items():
-            if any(map(_is_code, heading.finditer(text))):
-                return module
-        return None
+        return next((m for m, text in self._proving.items() if name in _proved_in(text)), None)
 
     def required_by(self, text: str) -> list[str]:
         """The modules among the sources that `text` requires, directly or not."""
@@ -109,6 +106,11 @@ def _is_code(found: re.Match[str], group: int | str = 0) -> bool:
     """Whether a match is outside all comments, which may nest."""
     before = found.string[: found.start(group)]
     return before.count("(*") == before.count("*)")
+
+
+@cache
+def _proved_in(text: str) -> frozenset[str]:
+    return frozenset(found[1] for found in _THEOREM.finditer(text) if _is_code(found))
 
 
 @cache
