@@ -57,6 +57,7 @@ def test_an_entry_is_refused_by_its_name(tmp_path, config, named):
 
 def test_entries_that_change_nothing_are_accepted(tmp_path):
     idle = {"rope_interleaved": False, "attention_dropout": 0.1, "pruned_heads": {"1": [0]}}
+    idle |= {"pooler_num_attention_heads": 12, "tie_lm_head": True}
     layer = AttentionLayer.from_checkpoint(saved(tmp_path, LLAMA | idle | {"rope_theta": 100}))
     assert (layer.causal, layer.frequencies.tolist()) == (True, [1, 0.1])
 

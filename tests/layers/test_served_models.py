@@ -1,5 +1,6 @@
 """`recover_layer` on torch, and `recover --served` on tiny models of `transformers`."""
 
+import json
 import sys
 from dataclasses import replace
 from importlib import import_module
@@ -10,7 +11,7 @@ import pytest
 from attention_claims import AttentionLayer, NotIdentifiable, PrecisionLost, recover_layer
 from attention_claims.cli import main
 from attention_claims.harness.checking.distance import relative_error
-from attention_claims.layers.recovery.served_models import head_errors, real_text
+from attention_claims.layers.recovery.served_models import Sublayer, head_errors, real_text
 from tests.conftest import needs_torch
 
 from . import foreign
@@ -19,6 +20,7 @@ pytestmark = [needs_torch, pytest.mark.slow]
 
 TOLERANCE = 1e-3
 """The default, which the result promises."""
+MIXED = ["sliding_attention", "full_attention"]
 
 
 @pytest.fixture
@@ -30,9 +32,11 @@ def torch():
 
 @pytest.fixture
 def checkpoint(torch, tmp_path):
-    def save(family, has_tokenizer=True, **entries):
+    def save(family, has_tokenizer=True, edited=None, **entries):
         entries = {"vocab_size": 64, "max_position_embeddings": 48} | entries
         foreign.tiny_model(family, 32, 4, **entries).save_pretrained(tmp_path / "my model")
+        config = tmp_path / "my model" / "config.json"
+        config.write_text(json.dumps(json.loads(config.read_text()) | (edited or {})))
         if has_tokenizer:
             tokenizers, transformers = import_module("tokenizers"), import_module("transformers")
             letters = {letter: i for i, letter in enumerate(sorted(set(real_text().lower())))}
@@ -126,6 +130,43 @@ def test_the_command_refuses(checkpoint, command, tmp_path, family, entries, wor
     saved = tmp_path / "layer.npz"
     status, _, err = command(checkpoint(family, **entries), "--served", "--save", saved, *words)
     assert (status, cause in err, saved.exists()) == (2, True, False), err
+
+
+@pytest.mark.parametrize(
+    ("family", "edited", "causal"),
+    [
+        ("llama", {"is_causal": False}, False),
+        ("gpt2", {"is_causal": False}, False),
+        ("gpt2", {"scale_attn_weights": False, "scale_attn_by_inverse_layer_idx": True}, True),
+        (
+            "mistral",
+            {"sliding_window": 8, "layer_types": MIXED},
+            True,
+        ),
+    ],
+    ids=str,
+)
+def test_the_command_follows_the_config(checkpoint, command, tmp_path, family, edited, causal):
+    folder, saved = checkpoint(family, edited=edited), tmp_path / "layer.npz"
+    status, _, err = command(folder, "--layer", 1, "--served", "--save", saved)
+    assert status == 0, err
+    assert np.load(saved)["layer.causal"] == causal
+
+
+@pytest.mark.parametrize(
+    ("method", "how", "change"),
+    [
+        ("attend", "run by itself", lambda Y: 1.01 * Y),
+        ("true_layer", "read from its files", lambda layer: replace(layer, scale=1.0)),
+    ],
+)
+def test_a_sublayer_unlike_the_models_is_refused(
+    checkpoint, command, monkeypatch, method, how, change
+):
+    own = getattr(Sublayer, method)
+    monkeypatch.setattr(Sublayer, method, lambda *given: change(own(*given)))
+    status, _, err = command(checkpoint("llama"), "--served")
+    assert (status, how in err, "own forward pass" in err) == (2, True, True), err
 
 
 def test_the_command_says_what_it_needs(checkpoint, command, monkeypatch):

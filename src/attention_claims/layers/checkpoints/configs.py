@@ -22,7 +22,8 @@ ABOUT_ATTENTION = re.compile(
 
 HARMLESS = re.compile(
     r".*(drop(out)?(_prob)?|attn_implementation.*)|(use_|_)?flash_attn.*|output_attentions"
-    r"|max_position_embeddings|(add_)?cross_attention.*|reorder_and_upcast_attn"
+    r"|max_position_embeddings|reorder_and_upcast_attn"
+    r"|(.*_)?(cross_attention|pooler|classifier|summary|lm_head)(_.*)?"
 )
 """For training, a kernel or another module: self-attention computes the same with them."""
 
@@ -210,6 +211,8 @@ def parse_config(entries: Json, schema: type[Family]) -> Family:
                 f"config.json has {key} = {value!r:.60}, which may change the attention and is "
                 f"not supported for the model_type {entries['model_type']}"
             )
+    if entries.get("rope_scaling") == {}:  # Any other value replaces rope_parameters whole.
+        renamed["rope_scaling"] = None
     try:
         return msgspec.convert(entries | renamed, schema)
     except msgspec.ValidationError as error:

@@ -65,7 +65,7 @@ def _qwen3(config: configs.Qwen3, layer: int, tensors: Tensors) -> Json:
 
 
 def _rope(config: configs.Rotary) -> Json:
-    key = "rope_parameters" if config.rope_scaling in (None, configs.Rope()) else "rope_scaling"
+    key = "rope_parameters" if config.rope_scaling is None else "rope_scaling"
     rope: configs.Rope = getattr(config, key) or configs.Rope()
     kind, base = rope.rope_type or rope.type, rope.rope_theta or config.rope_theta
     if kind == "default":

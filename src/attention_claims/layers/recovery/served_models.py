@@ -1,5 +1,6 @@
 """A trained model's sublayer as `transformers` runs it, and the truth to hold a recovery to."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
@@ -11,6 +12,7 @@ import numpy as np
 from attention_claims.contract import Array, NotIdentifiable
 from attention_claims.harness.checking.distance import assignment, relative_error
 from attention_claims.layers.callables import to_numpy
+from attention_claims.layers.checkpoints.files import read_json
 from attention_claims.layers.layer import AttentionLayer
 from attention_claims.layers.recovery.served import LENGTHS, WIDTHS, ServedLayer, recover_layer
 from attention_claims.layers.recovery.served_method import MAX_HEADS
@@ -19,6 +21,8 @@ FAMILIES = ("gpt2", "llama", "mistral", "qwen2")
 TEXT_TOKENS = 512
 DISTANCES = (0, 1, 100)
 """With RoPE a head has a W for each distance. These are compared."""
+FAITHFUL = 1e-4
+"""Far above the rounding of a sublayer in float32, and a tenth of what a recovery promises."""
 
 
 def real_text() -> str:
@@ -48,9 +52,10 @@ class TrainedModel:
             ) from None
         transformers.utils.logging.disable_progress_bar()
         self.name, self.config = name, transformers.AutoConfig.from_pretrained(name)
-        if self.config.model_type not in FAMILIES:
+        # `transformers` gives some configs another type, as it does a Mistral with layer_types.
+        if (kind := read_json(name, "config.json").get("model_type")) not in FAMILIES:
             raise ValueError(
-                f"{name} is of type {self.config.model_type!r}; --served supports those with a "
+                f"{name} is of type {kind!r}; --served supports those with a "
                 f"norm before the attention and none inside it: {', '.join(FAMILIES)}"
             )
         self.module = transformers.AutoModelForCausalLM.from_pretrained(
@@ -67,20 +72,31 @@ class TrainedModel:
         self.length = min(TEXT_TOKENS, len(self.text), self.config.max_position_embeddings)
 
     @cached_property
-    def hidden_states(self) -> Any:
-        """Each layer's input on the start of the text."""
-        body = self.module.base_model
-        return body(self.text[None, : self.length], output_hidden_states=True).hidden_states
+    def own_pass(self) -> list[tuple[Any, Array]]:
+        """Each layer's input and its attention's output, as the whole model reads the text."""
+        outputs = []
+        with ExitStack() as hooks:
+            for _, attention in self._modules():
+                hook = attention.register_forward_hook(lambda _, __, Y: outputs.append(Y[0]))
+                hooks.enter_context(hook)
+            run = self.module.base_model(self.text[None, : self.length], output_hidden_states=True)
+        return list(zip(run.hidden_states, map(to_numpy, outputs), strict=False))
 
     def sublayer(self, index: int) -> "Sublayer":
-        body, weights = self.module.base_model, AttentionLayer.from_checkpoint(self.name, index)
-        if self.config.model_type == "gpt2":
-            block = body.h[index]
-            return Sublayer(self, index, weights, block.ln_1, block.attn, "layer", block.ln_1.eps)
+        weights = AttentionLayer.from_checkpoint(self.name, index)
         if weights.window and weights.window < self.length:
             raise ValueError(f"layer {index} has a window of {weights.window}: not supported")
-        block, eps = body.layers[index], self.config.rms_norm_eps
-        return Sublayer(self, index, weights, block.input_layernorm, block.self_attn, "rms", eps)
+        norm, attention = self._modules()[index]
+        told = ("rms", self.config.rms_norm_eps) if weights.rope else ("layer", norm.eps)
+        sublayer = Sublayer(self, index, weights, norm, attention, *told)
+        sublayer.require_faithful()
+        return sublayer
+
+    def _modules(self) -> list[tuple[Any, Any]]:
+        """Each layer's norm and attention."""
+        if self.config.model_type == "gpt2":
+            return [(block.ln_1, block.attn) for block in self.module.base_model.h]
+        return [(block.input_layernorm, block.self_attn) for block in self.module.base_model.layers]
 
 
 @dataclass(frozen=True)
@@ -96,12 +112,25 @@ class Sublayer:
     norm_eps: float
 
     def attend(self, x: Any) -> Any:
-        """Without the skip connection. Given no mask, the SDPA kernel applies the causal one."""
-        if not self.weights.rope:
-            return self.attention(self.norm(x))[0]
-        positions = self.model.torch.arange(x.shape[1])[None]
-        angles = self.model.module.base_model.rotary_emb(x, positions)
-        return self.attention(self.norm(x), position_embeddings=angles, attention_mask=None)[0]
+        """Without the skip connection. Given no mask, the SDPA kernel follows `is_causal`."""
+        given = {"attention_mask": None, "is_causal": self.weights.causal}
+        if self.weights.rope:
+            positions = self.model.torch.arange(x.shape[1])[None]
+            given["position_embeddings"] = self.model.module.base_model.rotary_emb(x, positions)
+        return self.attention(self.norm(x), **given)[0]
+
+    def require_faithful(self) -> None:
+        """The oracle and the true weights must both give what the whole model's own pass does."""
+        x, own = self.model.own_pass[self.index]
+        Z = to_numpy(x) - to_numpy(x).mean(axis=-1, keepdims=True) * (self.norm_kind == "layer")
+        Z /= np.sqrt((Z**2).mean(axis=-1, keepdims=True) + self.norm_eps)
+        outputs = {"run by itself": self.attend(x), "read from its files": self.true_layer()(Z)}
+        for how, Y in outputs.items():
+            if not (error := relative_error(to_numpy(Y), own)) <= FAITHFUL:
+                raise ValueError(
+                    f"layer {self.index}, {how}, is off by {error:.1e} from the model's own "
+                    "forward pass: --served does not support this config, or this transformers"
+                )
 
     def __call__(self, X: Array) -> Any:
         x = self.model.torch.from_numpy(X).float()
@@ -123,8 +152,8 @@ class Sublayer:
 
     def error_on_text(self, found: ServedLayer) -> float:
         """Of the attention's output, without the skip connection, which would dwarf it."""
-        x = self.model.hidden_states[self.index]
-        return float(relative_error(found(x) - to_numpy(x), to_numpy(self.attend(x))))
+        x, own = self.model.own_pass[self.index]
+        return float(relative_error(found(x) - to_numpy(x), own))
 
     def true_layer(self) -> AttentionLayer:
         """On normalised tokens: the norm's gain and shift are folded into the weights."""
