@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
+from attention_claims.cli import main
 from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.pages.lesson import Lesson
-from attention_claims.pages.page import page
 from attention_claims.pages.pictures import picture
 
 each_claim = pytest.mark.parametrize("claim", load_catalogue())
@@ -48,12 +48,12 @@ def test_the_example_finds_its_model(book, claim, values, tolerance):
     assert np.linalg.norm(found["found_W"] - found["W"]) <= tolerance
 
 
-def test_an_example_can_be_pasted(book):
-    entry = book.entries["repeated-token-identity"]  # this one sets mpmath's precision
-    text = page(book, entry, Lesson.of(entry), "")
-    example = text.partition("## Worked example")[2].partition("\n## ")[0]
-    code, shown = (re.findall(f"```{kind}\n(.*?)```", example, re.S) for kind in ("python", "text"))
-    done = subprocess.run([sys.executable, "-c", "".join(code)], capture_output=True, text=True)
+def test_the_script_prints_what_the_page_shows(book, capsys):
+    claim = "repeated-token-identity"  # this one sets mpmath's precision
+    shown = re.findall("```text\n(.*?)```", Lesson.of(book.entries[claim]).worked(""), re.DOTALL)
+    assert main(["explain", claim, "--code"]) == 0
+    script = capsys.readouterr().out
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == "".join(shown).split() != []
 
 

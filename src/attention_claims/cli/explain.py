@@ -32,8 +32,8 @@ def main(words: list[str]) -> int:
     options = _parser().parse_intermixed_args(words)
     require_writable(options.picture, inputs=[options.results])
     values = dict(options.set) | ({} if options.seed is None else {"seed": options.seed})
-    if not options.claim and (values or options.picture):
-        raise ValueError("--set, --seed and --picture need a claim")
+    if not options.claim and (values or options.picture or options.code):
+        raise ValueError("--set, --seed, --code and --picture need a claim")
     if options.picture and options.picture.suffix.lower() != ".png":
         raise ValueError(f"--picture writes a PNG, so its name must end in .png: {options.picture}")
     if options.picture and not find_spec("matplotlib"):
@@ -45,6 +45,11 @@ def main(words: list[str]) -> int:
         return 0
     entry, notes = find(book.entries, " ".join(options.claim).strip())
     lesson = Lesson.of(entry).with_values(values)
+    if options.code:
+        if not lesson.script:
+            raise ValueError(f"{entry.claim.id} has no worked example: write one in {lesson.file}")
+        print(plain(lesson.script), end="")
+        return 0
     text = page(book, entry, lesson, picture="**A picture,** which `--picture FILE.png` draws:")
     if options.picture:
         from attention_claims.pages.pictures import picture
@@ -73,7 +78,9 @@ def _parser() -> argparse.ArgumentParser:
         help="run the worked example with another value, such as d=3; repeatable",
     )
     add("--seed", metavar="N", help="run the worked example on another model")
-    add("--picture", metavar="FILE.png", type=Path, help="draw the page's picture into this file")
+    form = parser.add_mutually_exclusive_group().add_argument
+    form("--code", action="store_true", help="print only the worked example, as a Python script")
+    form("--picture", metavar="FILE.png", type=Path, help="draw the page's picture into this file")
     add(
         "--claims-dir",
         metavar="DIR",

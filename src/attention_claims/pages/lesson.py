@@ -85,6 +85,11 @@ class Lesson:
         """The block marked `python picture`. It draws on `axes`, and opens with its caption."""
         return next((block for block in _BLOCK.finditer(self.text) if block["picture"]), None)
 
+    @property
+    def script(self) -> str:
+        """The example's blocks, as one program."""
+        return "\n".join(b["code"] for b in _BLOCK.finditer(self.text) if not b["picture"])
+
     def worked(self, picture: str) -> str:
         """The text after its title, with each block's output, and `picture` above the caption."""
 

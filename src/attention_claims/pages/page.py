@@ -88,7 +88,10 @@ def _how_to_rerun(entry: Entry, lesson: Lesson) -> Iterator[str]:
     if settings := lesson.settings:
         options = ("--seed N" if name == "seed" else f"--set {name}=N" for name in settings)
         listed = _listed(f"`{option}`" for option in options)
-        yield f"To run this anew, `attention-claims explain {entry.claim.id}` takes {listed}."
+        yield (
+            f"To run this anew, `attention-claims explain {entry.claim.id}` takes {listed}. "
+            "With `--code` it prints the example as a script."
+        )
 
 
 def _procedure(book: Book, entry: Entry) -> Iterator[str]:
