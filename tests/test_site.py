@@ -21,14 +21,15 @@ pytestmark = [
 ]
 
 LOOK = """() => {
-  const prose = document.querySelector("article, .main").cloneNode(true);
+  const article = document.querySelector("article"), prose = article.cloneNode(true);
   prose.querySelectorAll("pre, code, .sig, script").forEach(element => element.remove());
   return {
     prose: prose.textContent,
     links: [...document.querySelectorAll("a[href]")].map(a => new URL(a.href).href),
     anchors: [...document.querySelectorAll("[id]")].map(element => element.id),
     images: [...document.images].filter(image => !image.naturalWidth).map(image => image.src),
-    width: document.documentElement.scrollWidth,
+    // The theme cuts off what is too wide, so the document's own width would never show it.
+    width: article.getBoundingClientRect().left + article.scrollWidth,
   };
 }"""
 

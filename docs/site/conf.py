@@ -30,5 +30,6 @@ html_static_path = ["static"]
 html_css_files = ["manual.css"]
 html_math_renderer = "mathml"
 html_copy_source = False
+html_use_index = html_domain_indices = False  # the search does their job
 html_show_copyright = False
 html_show_search_summary = False  # a page that was opened from disk may not fetch the others
