@@ -4,7 +4,7 @@ This is `textbook.decoding` in python-flint. Each result gets a bound from `deco
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -40,9 +40,12 @@ class Decoding:
     """Bounds the error in Σ_h c_h, which is far smaller than the sum of the errors."""
 
     def reordered(self, order: Array) -> "Decoding":
-        parts = self.scores, self.residues, self.score_errors, self.residue_errors
-        scores, residues, score_errors, residue_errors = (part[order] for part in parts)
-        return Decoding(scores, residues, score_errors, residue_errors, self.total_error)
+        return self.mapped(lambda part: part[order])
+
+    def mapped(self, change: Callable[[Array], Array]) -> "Decoding":
+        scores, residues = change(self.scores), change(self.residues)
+        errors = change(self.score_errors), change(self.residue_errors)
+        return Decoding(scores, residues, *errors, self.total_error)
 
 
 def pivots_above(g: Array, noise: Real) -> list[Real]:
@@ -68,10 +71,7 @@ def pivots_above(g: Array, noise: Real) -> list[Real]:
 
 def decode(g: Array, noise: Real = 0, offset: Real = 0) -> Decoding:
     """`decode_in_flint`, with its results as `mpf`."""
-    one, convert = decode_in_flint(g, noise, offset), np.frompyfunc(to_mpf, 1, 1)
-    parts = map(convert, (one.scores, one.residues, one.score_errors, one.residue_errors))
-    scores, residues, score_errors, residue_errors = parts
-    return Decoding(scores, residues, score_errors, residue_errors, one.total_error)
+    return decode_in_flint(g, noise, offset).mapped(np.frompyfunc(to_mpf, 1, 1))
 
 
 def decode_in_flint(g: Array, noise: Real, offset: Real) -> Decoding:

@@ -84,7 +84,7 @@ def learn_multi_head_transformer(
     """Return (W, A, w), of shapes (H, d, d), (H, d, m) and (m,), that compute the same function.
 
     The W_h take the first 2(4Hd² − 2H + 1) queries. It refuses as `learn_multi_head` and
-    `learn_transformer` do.
+    `learn_transformer` do, and where the textbook's walk fails since all units switch together.
     """
     with working_precision(oracle, d) as d:
         rng = np.random.default_rng(rng)
@@ -141,7 +141,7 @@ def _feed_forward(
         else:
             counts.add(count)
     raise NotConverged(
-        f"{trouble}: a head may have A_h·w = 0, two units may be almost parallel, there may be "
-        "too many units for the answers' digits (float64 tells about 50 apart), or the function "
-        "may not be a one-layer Transformer without biases"
+        f"{trouble}: a head may have A_h·w = 0, two units may be almost parallel or always "
+        "switch together, there may be too many units for the answers' digits (float64 tells about "
+        "50 apart), or the function may not be a one-layer Transformer without biases"
     )

@@ -21,7 +21,7 @@ def decode(g: Array) -> list[tuple[Real, Real]]:
     """The pairs (r_h, c_h), by rising r. The poles of g are at −r_h, with residues c_h·r_h."""
     with suppress(*NO_SOLUTION):
         P, Q = fit_rational(g)
-        poles = mpmath.polyroots(Q, maxsteps=500, extraprec=mpmath.mp.prec)
+        poles = mpmath.polyroots(Q, maxsteps=500, extraprec=100)
         slopes = [mpmath.polyval(Q, pole, derivative=True)[1] for pole in poles]
         c = [mpmath.polyval(P, p) / slope / -p for p, slope in zip(poles, slopes, strict=True)]
         # Too much noise moves the poles off the negative real axis.

@@ -3,6 +3,9 @@
 Once the W_h are known, z = (z_1, …, z_H) can be computed for any X, and TF is piecewise linear
 in z. Along X(t) = X₀·cos t + X₁·sin t, from 0 to π, z changes sign, so every unit switches.
 Where unit k switches, the gradient in z jumps by ±w_k·a_k.
+
+The walk needs the units to switch one at a time. They do not if A_2 = −A_1 and W_1 − W_2 has
+rank 1: every circle then passes through z_1 = z_2, where all units are 0 together.
 """
 
 import math
