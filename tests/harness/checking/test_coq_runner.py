@@ -358,6 +358,7 @@ def test_a_broken_library_is_coqs_failure_and_is_not_remembered(toy, cache, monk
     write(toy, "First", IMPORT, HOLDS, INSTANCE, "(* new *)")
     with monkeypatch.context() as broken:
         broken.setenv("COQLIB", str(toy))
+        broken.setenv("ROCQLIB", str(toy))
         assert coq.build(toy, cache).theorem("first").status is Status.COQ_FAILED
     assert coq.build(toy, cache).theorem("first").accepted
 
