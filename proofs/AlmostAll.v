@@ -1,7 +1,7 @@
 (** The rules of "almost all". What always holds, holds almost surely. So does whatever follows
     from finitely many things that hold almost surely. What holds almost surely has a witness. *)
 
-From AttentionClaims Require Export SpecGeneric Vectors.
+From AttentionClaims Require Export Vectors.
 
 (** * Each "almost all" of the specification is a filter *)
 

@@ -1,6 +1,5 @@
 (** Orthonormal families. Fewer than d vectors leave room for one more, and d are a basis. *)
 
-From AttentionClaims Require Export SpecRub.
 From AttentionClaims Require Export Norms.
 
 (** * Unit vectors *)

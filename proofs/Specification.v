@@ -125,14 +125,72 @@ Definition query_lower_bound : Prop := forall d (L : learner head) v, nonzero d 
 
 (** A, v1 Theorem 5.2, given the conclusion of Theorem 5.1: from the values a_kᵀ M b_k, [solve]
     returns every M of rank at most r. Gaussian a_k have a_k·v ≠ 0 with probability 1.
-    Claim: low-rank-recovery
-    Given: v1 Theorem 5.1's conclusion, and a_k·v ≠ 0 *)
+    Side result of: low-rank-recovery *)
 Definition low_rank_recovery : Prop := forall d r m (a b : nat -> vector) solve,
   (forall M t, rank_at_most d r M -> same_vector m t (fun k => score d M (a k) (b k)) ->
                same_matrix d (solve t) M) ->
   exists L, forall W v, rank_at_most d r W -> (forall k, (k < m)%nat -> dot d (a k) v <> 0) ->
   asks (attention d W v) L (d + m) (tokens 2) /\
   same_head d (output (attention d W v) L) (Head W v).
+
+(** * Low rank, by the nuclear norm (A §5) *)
+
+(** The vectors u_0, …, u_(n−1) have length 1, and are orthogonal to one another. *)
+Definition orthonormal d n (u : nat -> vector) := forall i j, (i < n)%nat -> (j < n)%nat ->
+  dot d (u i) (u j) = if j =? i then 1 else 0.
+
+(** The matrix Σ s_l · u_l v_lᵀ, of n terms. *)
+Definition outer_sum n (s : vector) (u v : nat -> vector) : matrix :=
+  fun i j => sum n (fun l => s l * u l i * v l j).
+
+(** A singular value decomposition of M, with the singular values s_0 ≥ s_1 ≥ … ≥ 0. *)
+Definition is_svd d (M : matrix) (s : vector) (u v : nat -> vector) :=
+  orthonormal d d u /\ orthonormal d d v /\ (forall i j, (i <= j < d)%nat -> 0 <= s j <= s i) /\
+  same_matrix d M (outer_sum d s u v).
+
+(** The nuclear norm is the sum of the singular values. *)
+Definition has_nuclear_norm d (M : matrix) (N : R) :=
+  exists s u v, is_svd d M s u v /\ N = sum d s.
+
+(** Every matrix has a singular value decomposition, and all of them give the same sum.
+    Side result of: rop-recovery *)
+Definition nuclear_norm_well_defined : Prop := forall d M, exists! N, has_nuclear_norm d M N.
+
+(** The rank-one projections a_lᵀ M b_l. *)
+Definition projections d (a b : nat -> vector) (M : matrix) : vector :=
+  fun l => score d M (a l) (b l).
+
+(** M solves A's program (2): of the matrices whose m projections are y, none has a smaller
+    nuclear norm. *)
+Definition is_minimiser d m a b (y : vector) (M : matrix) :=
+  let feasible X := same_vector m (projections d a b X) y in
+  feasible M /\
+  forall M' N N', feasible M' -> has_nuclear_norm d M N -> has_nuclear_norm d M' N' -> N <= N'.
+
+(** Cai and Zhang's restricted uniform boundedness (RUB), with the constants C1 and C2. *)
+Definition mean_size m (y : vector) : R := sum m (fun l => Rabs (y l)) / INR m.
+Definition has_rub d m a b (order : nat) (C1 C2 : R) := forall M, rank_at_most d order M ->
+  C1 * frobenius d M <= mean_size m (projections d a b M) <= C2 * frobenius d M.
+
+(** A, v1 Theorem 5.1, given RUB: a matrix of rank at most r solves the program for its own
+    projections, and no other matrix does. That Gaussian a and b have RUB is not proved here.
+    Claim: rop-recovery
+    Given: RUB of order kr with C2/C1 < √k *)
+Definition rub_recovery : Prop := forall d r m a b k C1 C2 W,
+  (2 <= k)%nat -> 0 < C1 -> C2 / C1 < sqrt (INR k) -> has_rub d m a b (k * r) C1 C2 ->
+  rank_at_most d r W ->
+  forall M, is_minimiser d m a b (projections d a b W) M <-> same_matrix d M W.
+
+(** A, v1 Theorem 5.2, given RUB. The learner returns a solution of the program, and that is W.
+    Almost all probes have a_l·v ≠ 0, by [probes_meet_v_almost_surely].
+    Claim: low-rank-recovery
+    Given: RUB of order kr with C2/C1 < √k *)
+Definition low_rank_recovery_given_rub : Prop := forall d r m a b k C1 C2,
+  (2 <= k)%nat -> 0 < C1 -> C2 / C1 < sqrt (INR k) -> has_rub d m a b (k * r) C1 C2 ->
+  exists L, forall W v, rank_at_most d r W -> (forall l, (l < m)%nat -> dot d (a l) v <> 0) ->
+  let found := output (attention d W v) L in
+  asks (attention d W v) L (d + m) (tokens 2) /\
+  is_minimiser d m a b (projections d a b W) (W_of found) /\ same_head d found (Head W v).
 
 (** * One-layer Transformers (A §4.1) *)
 
@@ -366,8 +424,7 @@ Definition general_position d u q (heads : list head) :=
      In c heads -> s a p + s b p' = s c p'' -> a = b).
 
 (** B, v3 Theorem 5.1, given probes in general position. H need only bound the number of heads.
-    Claim: multi-head-recovery
-    Given: probes in general position *)
+    Side result of: multi-head-recovery *)
 Definition multi_head_recovery : Prop := forall d H u q, (1 <= d)%nat -> exists L, forall heads,
   (length (canonical d heads) <= H)%nat -> general_position d u q (canonical d heads) ->
   asks (multi_head d heads) L (4 * H * d^2 - 2 * H + 1) (tokens (2 * H + 1)) /\
@@ -378,3 +435,108 @@ Definition multi_head_recovery : Prop := forall d H u q, (1 <= d)%nat -> exists 
     Side result of: multi-head-recovery *)
 Definition general_position_exists : Prop := forall d heads,
   exists u q, general_position d u q (canonical d heads).
+
+(** * Random probes
+
+    P holds for almost all x in ℝⁿ if for all but finitely many x_0, for all but finitely many
+    x_1, and so on, P x holds. If P is measurable, Fubini's theorem then gives it probability 1
+    for independent Gaussian coordinates. That step is not proved here. *)
+
+Definition all_but_finitely_many (P : R -> Prop) :=
+  exists exceptions : list R, forall t, ~ In t exceptions -> P t.
+
+(** Draw the first n terms of a sequence, one after another. The later terms are [unused]. *)
+Definition prepend {A} (first : A) (rest : nat -> A) : nat -> A :=
+  fun i => match i with O => first | S k => rest k end.
+Fixpoint in_turn {A} (almost_all : (A -> Prop) -> Prop) (unused : A) n (P : (nat -> A) -> Prop) :=
+  match n with
+  | O => P (fun _ => unused)
+  | S k => almost_all (fun a => in_turn almost_all unused k (fun rest => P (prepend a rest)))
+  end.
+
+(** One vector of width d; m such vectors; and d vectors u followed by d vectors q. *)
+Definition almost_every_vector d := in_turn all_but_finitely_many 0 d.
+Definition almost_all_vectors d m := in_turn (almost_every_vector d) zero m.
+Definition almost_all_probes d (P : (nat -> vector) -> (nat -> vector) -> Prop) :=
+  almost_all_vectors d d (fun u => almost_all_vectors d d (fun q => P u q)).
+
+(** The condition that [low_rank_recovery_given_rub] puts on its probes.
+    Claim: low-rank-recovery *)
+Definition probes_meet_v_almost_surely : Prop := forall d m v, nonzero d v ->
+  almost_all_vectors d m (fun a => forall k, (k < m)%nat -> dot d (a k) v <> 0).
+
+(** B, v3 Theorem 5.1. The learner is a function of its probes, and is fixed before the model.
+    H need only bound the number of heads.
+    Claim: multi-head-recovery *)
+Definition multi_head_recovery_almost_surely : Prop := forall d H, (1 <= d)%nat ->
+  exists L, forall heads, (length (canonical d heads) <= H)%nat ->
+  almost_all_probes d (fun u q =>
+    general_position d u q (canonical d heads) /\
+    asks (multi_head d heads) (L u q) (4 * H * d^2 - 2 * H + 1) (tokens (2 * H + 1)) /\
+    queries (multi_head d heads) (L u q) = schedule d H u q /\
+    same_up_to_order d (output (multi_head d heads) (L u q)) (canonical d heads)).
+
+Definition has_exactly d H (heads : list head) := length (canonical d heads) = H.
+
+(** B, v3 Theorem 5.2. H is the number of heads, and each of the 2d - 1 last tokens is also asked
+    alone. C and τ₀ depend on the model and the probes. The learner is told neither them nor τ.
+    Claim: multi-head-stability *)
+Definition multi_head_stability : Prop := forall d H, (1 <= d)%nat ->
+  exists L, forall heads, has_exactly d H heads ->
+  almost_all_probes d (fun u q => exists C tau_0, 0 < tau_0 /\ forall tau oracle, tau < tau_0 ->
+    within tau (tokens (2 * H + 1)) oracle (multi_head d heads) ->
+    asks oracle (L u q) (4 * H * d^2 - 2 * H + 2 * d - 1) (tokens (2 * H + 1)) /\
+    exists reordered, Permutation (canonical d heads) reordered /\
+      Forall2 (fun found h => close d (C * tau) (C * tau) found (W_of h) (v_of h))
+              (output oracle (L u q)) reordered).
+
+(** Ours: one query for each free parameter of a head of rank r. The rank may be lower.
+    Claim: optimal-low-rank *)
+Definition optimal_low_rank : Prop := forall d r, (r <= d)%nat ->
+  exists L, forall W v, rank_at_most d r W -> nonzero d v ->
+  almost_all_probes d (fun u q =>
+    asks (attention d W v) (L u q) (d + r * (2 * d - r)) (tokens 2) /\
+    same_head d (output (attention d W v) (L u q)) (Head W v)).
+
+(** * One-layer Transformers with several heads (B)
+
+    The net reads the H heads' averages side by side, so rows h·d to h·d + d - 1 of its matrix are
+    A_h. [odd_heads] are the heads (W_h, A_h·w). *)
+
+Definition multi_head_transformer d H (W : nat -> matrix) net (X : query) : R :=
+  feed_forward (H * d) net (fun k => average d (W (k / d)%nat) X (fun x => x (k mod d)%nat)).
+Definition odd_heads d H (W : nat -> matrix) net : list head :=
+  map (fun h => Head (W h) (fun i => Aw net (h * d + i)%nat)) (seq 0 H).
+
+(** The W are distinct, and no v is 0. *)
+Definition identifiable d (heads : list head) :=
+  NoDupA (same_matrix d) (map W_of heads) /\ Forall (fun h => nonzero d (v_of h)) heads.
+
+(** B, v3 Theorem 5.3, its first stage. The odd part is the sum of the heads (W_h, A_h·w), so
+    twice B's count finds them, with no learner for the net.
+    Claim: multi-head-transformer *)
+Definition multi_head_transformer_finds_heads : Prop := forall d H, (1 <= d)%nat ->
+  exists L, forall W net, identifiable d (odd_heads d H W net) ->
+  let oracle := multi_head_transformer d H W net in
+  almost_all_probes d (fun u q =>
+    asks oracle (L u q) (2 * (4 * H * d^2 - 2 * H + 1)) (tokens (2 * H + 1)) /\
+    same_up_to_order d (output oracle (L u q)) (odd_heads d H W net)).
+
+(** B, v3 Theorem 5.3, given a learner for the net. One token gives every head the same average,
+    and so cannot reach the whole net. That learner is therefore told the W_h, in some order, and
+    may ask the Transformer longer queries.
+    Claim: multi-head-transformer
+    Given: a learner for the feed-forward net *)
+Definition multi_head_transformer_recovery : Prop :=
+  forall d H (net_learner : (nat -> matrix) -> learner network), (1 <= d)%nat ->
+  exists L, forall W net n, identifiable d (odd_heads d H W net) ->
+  let oracle := multi_head_transformer d H W net in
+  let reorders_W W' := PermutationA (same_matrix d) (map W' (seq 0 H)) (map W (seq 0 H)) in
+  (forall W', reorders_W W' ->
+     asks oracle (net_learner W') n (tokens (2 * H + 1)) /\
+     same_function (multi_head_transformer d H W' (output oracle (net_learner W'))) oracle) ->
+  almost_all_probes d (fun u q =>
+    let found := output oracle (L u q) in
+    asks oracle (L u q) (2 * (4 * H * d^2 - 2 * H + 1) + n) (tokens (2 * H + 1)) /\
+    reorders_W (fst found) /\
+    same_function (multi_head_transformer d H (fst found) (snd found)) oracle).
