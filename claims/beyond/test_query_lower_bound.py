@@ -6,10 +6,6 @@ Assumptions
     v ≠ 0, and the learner is right for every W.
 Source
     This project's own.
-Checked
-    Proved in Coq. Numerically, we also drop each query from one run of the reference, of d + d²
-    queries or of d + r(2d − r) at rank r, and build a clearly different model that gives the other
-    answers to 50 digits. That is a test of those runs, and no theorem.
 """
 
 import mpmath
@@ -105,7 +101,7 @@ def show_each_query_is_needed(expect, run, rank):
                 expect.at_least("distance", head_error(other.heads[0], head), 1e-5)
 
 
-@check(Evidence.FORMAL, proves_claim=True)
+@check(Evidence.FORMAL)
 def test_theorem(coq):
     """Every deterministic learner with queries of at most two tokens needs d² of them."""
     coq.proves("query_lower_bound")

@@ -9,12 +9,9 @@ Assumptions
     1e-3, and a v down to 1e-4 of the others. Near rounding it can return a wrong model.
 Source
     This project's own. Paper B reports no success in 100 at eight heads with float64 answers.
-Checked
-    Success on Gaussian models, at several scales and with a bound on the rank; and that awkward
-    models get the right answer or a refusal. All of it is tested, none of it proved. The pass rule
-    for the rate is ours, and so is the cap on queries.
 """
 
+import numpy as np
 import pytest
 
 from attention_claims.authoring import (
@@ -27,8 +24,10 @@ from attention_claims.authoring import (
     Setting,
     cases,
     check,
-    luck,
+    theorem,
 )
+
+from ..multi_head.precision_rule import are_parallel
 
 CLAIM = Claim(
     id="multi-head-saturation",
@@ -45,45 +44,30 @@ CLAIM = Claim(
 
 LEARNER = "learn_multi_head_by_saturation"
 
-# What "wrong" means. Without its polish the procedure reaches about 1e-8.
-ACCURACY = 1e-6
+
+@theorem(judges=LEARNER, headline=RELATIVE)
+def test_guarantee(given, learn, expect):
+    """Every canonical head is found, where decoding would need about six more digits for each."""
+    d, H = given.size("d", least=2), given.size("heads")
+    model = Attention(given.matrices(H, d), given.vectors(H, d))
+    ranks = [int(np.linalg.matrix_rank(W)) for W in model.canonical().W]
+    given.assume(min(ranks, default=0) >= 2, "every W_h must have a rank of 2 or more")
+    given.assume(not are_parallel(model.canonical().W), "no two W_h may be proportional")
+
+    run = learn(model, max_rank=given.pick((None, given.bound_on(max(ranks), most=d))))
+
+    expect.exact(run)
+    expect.queries(run)
 
 
 def problem(draw, model, label="Gaussian weights", max_rank=None):
     return draw.instance(LEARNER, model, label, max_rank=max_rank)
 
 
-def right_or_refused(impl, instance):
-    run = impl.run(instance)
-    if not run.refusal:
-        impl.require(run, ACCURACY)
-    return run
-
-
 @check(Evidence.STATISTICAL, judges=LEARNER)
-def test_is_reliable(impl, draw):
-    """On one head, first tries are refused no more often than luck explains."""
-    impl.is_reliable(
-        lambda: problem(draw, draw.heads(2, 1)), ACCURACY, forgive=luck.with_search, rate=0.99
-    )
-
-
-@check(Evidence.PROPERTY, judges=LEARNER, headline=RELATIVE)
-def test_many_heads_in_float64(impl, draw, settings):
-    """Every head is found, where decoding would need about six more digits for each."""
-    instance = problem(draw, draw.heads(settings.d, settings.heads))
-    impl.spends(impl.solve(instance, ACCURACY, forgive=luck.with_search), instance.limits.queries)
-
-
-@check(Evidence.STATISTICAL, judges=LEARNER)
-def test_success_rate(impl, expect, draw, effort):
+def test_success_rate(impl, draw, effort):
     """With one try each, nearly all Gaussian models are recovered, and none wrongly."""
-    instances = (problem(draw, draw.heads(4, 3)) for _ in range(effort(10, 20, 200)))
-    expect.equal(
-        "wrong models",
-        impl.succeeds(instances, ACCURACY, rate=0.95, forgive=luck.with_search)["wrong"],
-        0,
-    )
+    impl.succeeds((problem(draw, draw.heads(4, 3)) for _ in range(effort(10, 20, 200))), rate=0.95)
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
@@ -91,11 +75,7 @@ def test_success_rate(impl, expect, draw, effort):
 def test_any_scale(impl, draw, w, v):
     """No bound on the weights is given, and W or v may be 1,000 times larger or smaller."""
     model = draw.heads(3, 3)
-    impl.solve(
-        problem(draw, Attention(w * model.W, v * model.v), "scaled"),
-        ACCURACY,
-        forgive=luck.with_search,
-    )
+    impl.solve(problem(draw, Attention(w * model.W, v * model.v), "scaled"))
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
@@ -103,43 +83,23 @@ def test_any_scale(impl, draw, w, v):
 def test_with_a_bound_on_the_rank(impl, draw, max_rank):
     """Heads of rank 2 are recovered with a tight bound on the rank, and with a loose one."""
     model = Attention.of((draw.matrix(12, rank=2), draw.vector(12)) for _ in range(2))
-    impl.solve(problem(draw, model, "rank 2", max_rank), ACCURACY, forgive=luck.with_search)
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-@pytest.mark.parametrize(
-    "case", ["equal-v", "v-sums-to-0", "sparse-v", "equal-W-merge", "one-zero-v"]
-)
-def test_edge_case(impl, draw, case):
-    """The assumptions say nothing of the v_h, and are about the canonical heads."""
-    impl.solve(
-        problem(draw, cases.MULTI_HEAD[case](draw), case), ACCURACY, forgive=luck.with_search
-    )
+    impl.solve(problem(draw, model, "rank 2", max_rank))
 
 
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_never_a_wrong_model(impl, expect, draw, effort):
     """Heads as close as 1e-3, as weak as 1e-4 or degenerate get the right answer or a refusal."""
     models = [cases.mixed_heads(draw) for _ in range(effort(4, 20, 200))]
-    models += [
-        (cases.MULTI_HEAD[case](draw), [case]) for case in ("doubled-W", "negated-W", "one-zero-W")
-    ]
-    runs = [
-        right_or_refused(impl, problem(draw, model, ", ".join(kinds))) for model, kinds in models
-    ]
+    models += [(cases.MULTI_HEAD[k](draw), [k]) for k in ("doubled-W", "negated-W", "one-zero-W")]
+    instances = [problem(draw, model, ", ".join(kinds)) for model, kinds in models]
     too_low = Attention.of((draw.matrix(12, rank=4), draw.vector(12)) for _ in range(2))
-    runs.append(right_or_refused(impl, problem(draw, too_low, "rank above the bound", 2)))
-    expect.note("share refused", sum(bool(run.refusal) for run in runs) / len(runs))
-    impl.solve(
-        problem(draw, draw.heads(2, 2)), ACCURACY, forgive=luck.with_search
-    )  # refusing all is no answer
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-def test_wide_heads(impl, draw):
-    """Two heads of full rank are recovered at d = 40 too."""
-    instance = problem(draw, draw.heads(40, 2), "d = 40")
-    impl.spends(impl.solve(instance, ACCURACY, forgive=luck.with_search), instance.limits.queries)
+    refused = []
+    for instance in [*instances, problem(draw, too_low, "rank above the bound", 2)]:
+        refused.append(bool((run := impl.run(instance)).refusal))
+        if not run.refusal:
+            impl.require(run, impl.rounding)
+    expect.note("share refused", np.mean(refused))
+    impl.solve(problem(draw, draw.heads(2, 2)))  # refusing all is no answer
 
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
@@ -147,8 +107,8 @@ def test_reference_goes_further(impl, draw):
     """The reference polishes to 1e-12, handles rank 1 and W = 0, and refuses by name."""
     impl.solve(problem(draw, draw.heads(8, 6)), 1e-12)
     special = [(draw.matrix(4, rank=rank), draw.vector(4)) for rank in (4, 1, 0)]
-    impl.solve(problem(draw, Attention.of(special), "ranks 4, 1 and 0"), ACCURACY)
-    impl.solve(problem(draw, cases.MULTI_HEAD["no-canonical-head"](draw), "no head"), ACCURACY)
+    impl.solve(problem(draw, Attention.of(special), "ranks 4, 1 and 0"), impl.rounding)
+    impl.solve(problem(draw, cases.MULTI_HEAD["no-canonical-head"](draw), "no head"), impl.rounding)
     impl.refuses(
         problem(draw, cases.MULTI_HEAD["doubled-W"](draw), "proportional"), NotIdentifiable
     )

@@ -7,9 +7,6 @@ Assumptions
     v ≠ 0. If some v_i = 0, reflect the basis first.
 Source
     This project's own remark on the hypotheses of paper A's Theorem 6.2 (v1).
-Checked
-    Proved in Coq, and so is that inside the unit ball noise of size ‖v‖ hides everything. The
-    error's fall with s is also tested, at τ = 1.
 """
 
 import numpy as np
@@ -56,7 +53,7 @@ def learn_with_long_tokens(oracle, s):
     return np.linalg.solve(U, np.log(alpha / (1 - alpha))), v
 
 
-@check(Evidence.FORMAL, proves_claim=True)
+@check(Evidence.FORMAL)
 def test_theorem(coq):
     """Tokens of norm s cut the error to C·τ/s, and in the unit ball τ = ‖v‖ hides every W."""
     coq.proves("unbounded_tokens")

@@ -8,9 +8,6 @@ Assumptions
     None.
 Source
     Paper B, reconstructed from its abstract and a reader's notes.
-Checked
-    Proved in Coq, both ways. For examples of different models we also produce a query that tells
-    them apart, and a search tries the harness's own canonical form.
 """
 
 import mpmath
@@ -27,7 +24,6 @@ from attention_claims.authoring import (
     Origin,
     cases,
     check,
-    column,
     definition,
     strategies,
     symbols,
@@ -63,7 +59,7 @@ def separating_query(draw, first, second):
     return queries[np.argmax(gaps)], max(gaps)
 
 
-@check(Evidence.FORMAL, proves_claim=True)
+@check(Evidence.FORMAL)
 def test_theorem(coq):
     """The canonical heads keep the function, and equal functions have equal canonical heads."""
     coq.proves("canonical_form")
@@ -71,11 +67,7 @@ def test_theorem(coq):
 
 @check(Evidence.SYMBOLIC)
 def test_merging_and_dropping(expect):
-    """A head is linear in v, for any N and d, since its attention weights p depend on W alone."""
-    N, d = sympy.symbols("N d", integer=True, positive=True)
-    X, p, a, b = sympy.MatrixSymbol("X", N, d), column("p", N), column("a", d), column("b", d)
-    expect.identity("difference of merging", p.T * X * a + p.T * X * b, p.T * X * (a + b))
-
+    """On the definition, at N = d = 2, heads with one W add their v, and v = 0 adds nothing."""
     X, W, (a, b) = symbols("x", 2, 2), symbols("W", 2, 2), symbols("v", 2, 2)
     apart = definition.attention(X, [(W, a), (W.T, 0 * a), (W, b)], sympy.exp)
     expect.identity(

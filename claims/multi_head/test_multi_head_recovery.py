@@ -9,11 +9,6 @@ Assumptions
 Source
     Paper B, Theorem 5.1 in v3. The count is the paper's. The procedure is our reconstruction from
     the abstract, and meets that count exactly.
-Checked
-    Proved in Coq for every d and H, given probes in general position; that random ones are is not.
-    A learner is tested on the count and the lengths; the number of heads, apart from their error;
-    the error following the precision; the digits lost for each head; and edge cases.
-    This does not contradict A's v1 Proposition 7.1: on its example the answer is one head.
 """
 
 import mpmath
@@ -32,18 +27,10 @@ from attention_claims.authoring import (
     check,
     limits_of,
     ten_to,
+    theorem,
 )
 
-from .precision_rule import (
-    FLOAT64_HEADS,
-    GAP,
-    digits_lost,
-    heads_with_gap,
-    outside,
-    recover,
-    require_reliable,
-    validate,
-)
+from .precision_rule import GAP, outside, reference_digits_lost, validate
 
 CLAIM = Claim(
     id="multi-head-recovery",
@@ -70,14 +57,24 @@ CLAIM = Claim(
 LEARNER = "learn_multi_head"
 
 
-@check(Evidence.FORMAL, proves_claim=True, given="probes in general position")
+@theorem(judges=LEARNER, headline="queries")
+def test_guarantee(given, learn, expect):
+    """With a bound H₀ on the heads, the count and the lengths suffice for the canonical heads."""
+    d, H = given.size("d"), given.size("heads")
+    W, v, H_0 = given.matrices(H, d), given.vectors(H, d), given.bound_on(H)
+
+    run = learn(Attention(W, v), max_heads=H_0)
+
+    expect.exact(run)
+    expect.queries(run, 4 * H_0 * d**2 - 2 * H_0 + 1, tokens=2 * H_0 + 1)
+
+
+@check(Evidence.FORMAL)
 def test_theorem(coq):
-    """Our schedule recovers the canonical heads with B's count and lengths, for every d and H."""
-    coq.proves("multi_head_recovery")
-    limits = limits_of(LEARNER, d=7, max_heads=5)
-    coq.states(
-        "multi_head_recovery", {"d": 7, "H": 5}, queries=limits.queries, tokens=limits.length
-    )
+    """For almost all probes, our schedule recovers the heads with B's count and lengths."""
+    for name in ("multi_head_recovery_almost_surely", "multi_head_recovery"):
+        coq.proves(name)
+        coq.states(name, {"d": 7, "H": 5}, **limits_of(LEARNER, d=7, max_heads=5).in_coq())
 
 
 @check(Evidence.FORMAL)
@@ -86,74 +83,21 @@ def test_general_position_exists(coq):
     coq.proves("general_position_exists")
 
 
-@check(Evidence.STATISTICAL, judges=LEARNER)
-def test_is_reliable(impl, draw):
-    """First tries fail no more often than luck explains."""
-    require_reliable(impl, draw)
-
-
-@check(Evidence.PROPERTY, judges=LEARNER, headline="queries")
-def test_heads_known(impl, draw, settings):
-    """With H known, the count and the lengths suffice for every head."""
-    d, H = settings.d, settings.heads
-    run = recover(impl, draw, heads_with_gap(draw, settings), digits=settings.digits)
-    impl.spends(run, 4 * H * d**2 - 2 * H + 1, longest=2 * H + 1)
-
-
-@check(Evidence.PROPERTY, judges=LEARNER, headline="queries")
-@pytest.mark.parametrize("H", range(1, FLOAT64_HEADS + 1))
-def test_few_heads(impl, draw, H):
-    """One head and two, which float64 can decode too."""
-    for d in (2, 3):
-        run = recover(impl, draw, draw.heads(d, H))
-        impl.spends(run, 4 * H * d**2 - 2 * H + 1, longest=2 * H + 1)
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-@pytest.mark.parametrize(("H", "H_0"), [(1, 2), (2, 5), (3, 4)])
-def test_only_a_bound_on_the_heads(impl, draw, H, H_0):
-    """With H₀ > H the count is that of H₀, and the number of heads is found."""
-    for d in (1, 2):
-        run = recover(impl, draw, draw.heads(d, H), max_heads=H_0)
-        impl.spends(run, 4 * H_0 * d**2 - 2 * H_0 + 1, longest=2 * H_0 + 1)
-
-
-@check(Evidence.PRECISION, judges=LEARNER, precise=True)
-def test_error_follows_precision(impl, expect, draw):
-    """The error is rounding alone, so it falls with the precision."""
-    model = draw.heads(2, 3)
-    for digits in (150, 300, 1000):
-        run, bound = (
-            recover(impl, draw, model, digits=digits),
-            ten_to(digits_lost(impl, 3) - digits),
-        )
-        expect.row("error by precision", digits=digits, error=run.error, bound=bound)
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-@pytest.mark.parametrize("case", cases.MULTI_HEAD)
-def test_edge_case(impl, draw, case):
-    """The theorem asks nothing of the heads."""
-    model = cases.MULTI_HEAD[case](draw)
-    d, H = model.d, len(model.W)
-    impl.spends(recover(impl, draw, model, case), 4 * H * d**2 - 2 * H + 1, longest=2 * H + 1)
-
-
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_counterexample_of_paper_a(impl, expect, draw):
     """Heads (W, λ_h·b), which A shows cannot be told apart, come back as the one head (W, b)."""
     W, b = draw.heads(3, 1).heads[0]
     for share in (0.25, 0.5):
         model = Attention.of([(W, share * cases.on_grid(b)), (W, (1 - share) * cases.on_grid(b))])
-        expect.equal("heads returned", len(recover(impl, draw, model, "a split").result), 1)
+        run = impl.solve(draw.instance(LEARNER, model, "a split", max_heads=2))
+        expect.equal("heads returned", len(run.result), 1)
 
 
-@check(Evidence.PROPERTY, judges=LEARNER)
-def test_wide_heads(impl, draw):
-    """The theorem holds at d = 12 too. In float64, two heads would need luck 287 times over."""
-    d, H = 12, 2 if impl.is_precise else 1
-    run = recover(impl, draw, draw.heads(d, H), "d = 12")
-    impl.spends(run, 4 * H * d**2 - 2 * H + 1, longest=2 * H + 1)
+def recover(impl, draw, model, label="Gaussian weights", digits=150, **given):
+    """Hold the reference to its own accuracy, which is more than others are asked for."""
+    H = len(model.W)
+    instance = draw.instance(LEARNER, model, label, digits=digits, max_heads=H, **given)
+    return impl.solve(instance, ten_to(reference_digits_lost(H) - digits))
 
 
 @check(Evidence.PRECISION, judges=LEARNER, reference_only=True)
@@ -163,7 +107,7 @@ def test_digits_lost_per_head(impl, expect, draw, effort):
     for H in counts:
         runs = [recover(impl, draw, draw.heads(3, H), digits=200) for _ in range(effort(3, 3, 9))]
         losses.append(np.median([200 + float(mpmath.log10(run.error)) for run in runs]))
-        expect.row("digits lost", heads=H, lost=losses[-1], allowed=digits_lost(impl, H))
+        expect.row("digits lost", heads=H, lost=losses[-1], allowed=reference_digits_lost(H))
     # The range is the finding itself, measured and not derived.
     slope = np.polyfit(counts, losses, 1)[0]
     expect.at_least("digits lost for each head, from below", slope, 4)

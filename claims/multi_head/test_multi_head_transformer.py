@@ -9,35 +9,32 @@ Assumptions
 Source
     Paper B, Theorem 5.3 in v3. The conditions and the procedure are our reconstruction, and the
     cap on the walk's queries is ours.
-Checked
-    The count for the W_h. The whole Transformer, by its canonical form and on fresh inputs of 1, 2,
-    3 and 8 tokens. No learner for the feed-forward net is handed over.
 """
 
 from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
-import pytest
 
 from attention_claims.authoring import (
     RELATIVE,
     Attention,
     Claim,
     Evidence,
-    NotApplicable,
     NotConverged,
     NotIdentifiable,
     Origin,
     Setting,
+    Transformer,
     cases,
     check,
     errors,
-    luck,
+    limits_of,
     ten_to,
+    theorem,
 )
 
-from .precision_rule import FLOAT64_ACCURACY, digits_lost, reference_digits_lost, validate
+from .precision_rule import are_parallel, reference_digits_lost, validate
 
 CLAIM = Claim(
     id="multi-head-transformer",
@@ -52,10 +49,34 @@ CLAIM = Claim(
         "digits": Setting(160, 100, 1000, "the working precision"),
     },
     validate=validate,
-    float32=True,
 )
 
 LEARNER = "learn_multi_head_transformer"
+
+
+@theorem(judges=LEARNER, headline=RELATIVE)
+def test_guarantee(given, learn, expect):
+    """From queries alone, the result has the same canonical form and agrees on fresh inputs."""
+    d, H, m = given.size("d"), given.size("heads"), given.size("units")
+    W, units, w = given.matrices(H, d), given.vectors(m, H, d), given.vector(m)
+    A = units.transpose(1, 2, 0)
+    given.assume(len(np.unique(W, axis=0)) == H, "the W_h must be distinct")
+    given.assume((A @ w).any(axis=1).all(), "no A_h·w may be 0")
+    given.assume(not are_parallel(units), "no two hidden units may be parallel")
+
+    run = learn(Transformer(W, A, w), max_heads=given.bound_on(H), max_units=given.bound_on(m))
+
+    expect.exact(run)
+    expect.queries(run)
+
+
+@check(Evidence.FORMAL)
+def test_theorem(coq):
+    """Twice B's count finds each (W_h, A_h·w), and a learner for the net does the rest."""
+    coq.proves("multi_head_transformer_finds_heads")
+    coq.proves("multi_head_transformer_recovery")
+    twice = 2 * limits_of("learn_multi_head", d=7, max_heads=5).queries
+    coq.states("multi_head_transformer_finds_heads", {"d": 7, "H": 5}, queries=twice, tokens=11)
 
 
 def problem(draw, model, label="Gaussian weights", digits=160, **changes):
@@ -63,58 +84,12 @@ def problem(draw, model, label="Gaussian weights", digits=160, **changes):
     return draw.instance(LEARNER, model, label, digits=digits, **given)
 
 
-def accuracy(impl, heads, max_heads, digits):
-    if impl.is_precise:
-        left = digits - digits_lost(impl, heads)
-        # A gradient from nearby queries may cost half of the digits that decoding leaves.
-        return ten_to(-left if impl.is_reference else -left // 2)
-    impl.require_float64("a decoding and a gradient each cost it most of its digits")
-    if max_heads > 1:
-        raise NotApplicable("decoding several heads leaves float64 too few digits for the walk")
-    return FLOAT64_ACCURACY
-
-
-def learn(impl, instance):
-    within = accuracy(impl, len(instance.model.W), instance.arguments["max_heads"], instance.digits)
-    instance = instance if impl.is_precise else replace(instance, digits=None)
-    impl.spends(impl.solve(instance, within, forgive=luck.with_rounding), instance.limits.queries)
-
-
-@check(Evidence.STATISTICAL, judges=LEARNER)
-def test_is_reliable(impl, draw):
-    """On the smallest Transformers, first tries fail no more often than luck explains."""
-    digits = 100 if impl.is_precise else None
-    impl.is_reliable(
-        lambda: problem(draw, draw.transformer(2, 1, 1), digits=digits),
-        accuracy(impl, 1, 1, digits),
-        forgive=luck.with_rounding,
-        rate=0.99,
-    )
-
-
-@check(Evidence.PROPERTY, judges=LEARNER, headline=RELATIVE)
-def test_whole_transformer(impl, draw, effort, settings):
-    """From queries alone, the result has the same canonical form and agrees on fresh inputs."""
-    for _ in range(effort(1, 2, 10)):
-        model = draw.transformer(settings.d, settings.heads, settings.units)
-        learn(impl, problem(draw, model, digits=settings.digits))
-
-
-@check(Evidence.PROPERTY, judges=LEARNER, headline=RELATIVE)
-def test_one_head(impl, draw):
-    """The same with one head, which float64 can do too."""
-    digits = 160 if impl.is_precise else None
-    learn(impl, problem(draw, draw.transformer(3, 1, 4), digits=digits))
-
-
 @check(Evidence.PROPERTY)
 def test_count_for_the_heads(expect, draw, reference, settings):
     """The multi-head learner, run on the odd part, gets each (W_h, A_h·w) at twice its count."""
     d, H, digits = settings.d, settings.heads, settings.digits
     model = draw.transformer(d, H, settings.units)
-    model = replace(
-        model, A=cases.on_grid(model.A), w=cases.on_grid(model.w)
-    )  # so that A·w is exact
+    model = Transformer(model.W, *map(cases.on_grid, (model.A, model.w)))  # so that A·w is exact
     oracle = problem(draw, model, digits=digits).oracle()
     heads = reference.learn_multi_head(
         reference.transformer.OddPart(oracle), max_heads=H, rng=draw.rng
@@ -139,41 +114,16 @@ def test_reference_keeps_that_count(impl, expect, draw):
     )
 
 
-def equal_values(draw):
-    model = draw.transformer(2, 1, 3)
-    return problem(draw, replace(model, W=draw.heads(2, 2).W, A=np.repeat(model.A, 2, axis=0)))
-
-
-EDGE_CASES = {
-    "three-heads": lambda draw: problem(draw, draw.transformer(2, 3, 2)),
-    "one-unit": lambda draw: problem(draw, draw.transformer(2, 2, 1)),
-    "more-units-than-Hd": lambda draw: problem(draw, draw.transformer(2, 2, 5)),
-    "loose-bounds": lambda draw: problem(draw, draw.transformer(2, 2, 2), max_heads=3, max_units=5),
-    "equal-A": equal_values,
-}
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-@pytest.mark.parametrize("case", EDGE_CASES)
-def test_edge_case(impl, draw, case):
-    """The bounds may be loose, and the heads may share their values."""
-    learn(impl, replace(EDGE_CASES[case](draw), label=case))
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-def test_wide_transformer(impl, draw):
-    """The result holds at d = 8 too."""
-    heads, digits = (2, 100) if impl.is_precise else (1, None)
-    learn(impl, problem(draw, draw.transformer(8, heads, 2), "d = 8", digits))
-
-
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
 def test_reference_outside_the_hypotheses(impl, draw):
     """Parallel units are merged. Too many heads, and a head with A_h·w = 0, are refused."""
     model = draw.transformer(2, 2, 2)
     A = cases.on_grid(model.A)
     parallel = replace(model, A=np.dstack([A, 2 * A[:, :, :1]]), w=np.r_[model.w, model.w[0]])
-    learn(impl, problem(draw, parallel, "parallel units"))
+    instance = problem(draw, parallel, "parallel units")
+    impl.spends(
+        impl.solve(instance, ten_to(reference_digits_lost(2) - 160)), instance.limits.queries
+    )
     impl.refuses(problem(draw, model, "too many heads", max_heads=1), NotIdentifiable)
 
     A[1, :, 1] = A[1, :, 0]

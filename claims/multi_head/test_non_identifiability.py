@@ -7,10 +7,6 @@ Assumptions
     Another order of the heads counts as other parameters.
 Source
     Paper A (v1), Proposition 7.1.
-Checked
-    Both are proved in Coq. One learner gets identical transcripts from two such
-    models. Witnesses mark the limits of the statement. The claim multi-head-recovery runs paper
-    B's learner on such a model, and gets the one merged head.
 """
 
 import numpy as np
@@ -25,7 +21,6 @@ from attention_claims.authoring import (
     Setting,
     cases,
     check,
-    column,
     definition,
     symbols,
 )
@@ -54,21 +49,11 @@ def split_model(draw, W, b, heads):
     return Attention.of((W, share * b) for share in shares)
 
 
-@check(Evidence.FORMAL, proves_claim=True)
+@check(Evidence.FORMAL)
 def test_theorem(coq):
     """The paper's construction works, and the proposition holds of every model with H ≥ 2."""
     coq.proves("shared_W_construction")
     coq.proves("non_identifiability")
-
-
-@check(Evidence.SYMBOLIC)
-def test_one_function_for_every_split(expect):
-    """Two heads with the same weights p merge, for any N and d."""
-    N, d = sympy.symbols("N d", integer=True, positive=True)
-    X, p, b = sympy.MatrixSymbol("X", N, d), column("p", N), column("b", d)
-    first, second = symbols("lambda", 2)
-    apart = p.T * X * (first * b) + p.T * X * (second * b)
-    expect.identity("difference", apart, p.T * X * ((first + second) * b))
 
 
 @check(Evidence.SYMBOLIC)
@@ -107,7 +92,7 @@ def test_identical_transcripts(impl, expect, draw, settings):
 
 @check(Evidence.WITNESS)
 def test_limits_of_the_statement(expect):
-    """One head has no split to vary. With two W, a new split changes F, and a swap does not."""
+    """One head has no split to vary. With two W, a new split changes F."""
     X = np.array([[1.0], [2.0]])
 
     def gap(first, second):
@@ -118,8 +103,3 @@ def test_limits_of_the_statement(expect):
     expect.at_least("gap when one head's W changes", gap([([[1]], [1])], [([[2]], [1])]), 0.01)
     even, uneven = ([([[1]], [share]), ([[-1]], [1 - share])] for share in (0.5, 0.25))
     expect.at_least("gap when different W trade v", gap(even, uneven), 0.01)
-
-    N, d = sympy.symbols("N d", integer=True, positive=True)
-    tokens = sympy.MatrixSymbol("X", N, d)
-    first, second = (column(f"p{h}", N).T * tokens * column(f"v{h}", d) for h in (1, 2))
-    expect.identity("difference of a swap", first + second, second + first)

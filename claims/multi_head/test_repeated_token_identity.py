@@ -8,9 +8,6 @@ Assumptions
     For the decoding, the r_h are distinct and no c_h is 0.
 Source
     Paper B, reconstructed from its abstract.
-Checked
-    Proved in Coq for every d, m and H, and so is that 2H values determine a decoding. The
-    reference's two decoders are tested.
 """
 
 import mpmath
@@ -47,7 +44,7 @@ CLAIM = Claim(
 )
 
 
-@check(Evidence.FORMAL, proves_claim=True)
+@check(Evidence.FORMAL)
 def test_theorem(coq):
     """The identity holds for every d, m and H, and 2H values determine a decoding."""
     coq.proves("repeated_token_identity")
@@ -98,6 +95,6 @@ def test_one_decoding(expect, draw, reference, settings, decoder):
             decoded = reference.decoding.decode(g)
             found = sorted(zip(map(mpmath.exp, decoded.scores), decoded.residues, strict=True))
         true = sorted((mpmath.exp(u @ W @ q), u @ v) for W, v in model.heads)
+        expect.equal("pairs", len(found), H)
         error = abs(np.array(found) / np.array(true) - 1).max()
-    expect.equal("pairs", len(found), H)
     expect.at_most("relative error", error, ten_to(reference_digits_lost(H) - digits))

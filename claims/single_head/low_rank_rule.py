@@ -5,7 +5,8 @@ import math
 from attention_claims.authoring import Setting
 
 RATE = 0.99
-"""The success rate that we take a correct solver to have, from `least_oversampling` on."""
+"""The success rate that we take a correct solver to have, wherever `outside` has no objection."""
+
 
 SETTINGS = {
     "d": Setting(20, 3, 128, "the width of a token"),
@@ -20,9 +21,11 @@ def measurements(settings, rank):
     return math.ceil(settings.C * rank * 2 * settings.d)
 
 
-def least_oversampling(d):
-    """At rank 1 the C that recovery needs grows slowly with d."""
-    return 4 + max(0, math.log2(d / 32))
+def low_rank_sizes(given):
+    """(d, r, m). Up to d = 2Cr, linear algebra alone succeeds. Both sides of that are tried."""
+    r, C = given.size("rank"), given.real("C")
+    d = given.size("d", least=given.pick((r, math.floor(2 * C * r) + 1)))
+    return d, r, math.ceil(C * r * 2 * d)
 
 
 def validate(settings):
@@ -39,14 +42,12 @@ def outside(settings):
             f"m = C·rank·2d = {m} must be below d² = {settings.d**2} to show anything, or linear "
             "algebra alone succeeds"
         )
-    if (least := least_oversampling(settings.d)) > settings.C:
+    # At rank 1 the C that recovery needs grows slowly with d.
+    if (least := 4 + max(0, math.log2(settings.d / 32))) > settings.C:
         return f"the paper gives no C, and our pass rule starts at C = {least:.3g} for this d"
     return None
 
 
 def accuracy(impl):
-    """cvxpy's default solver is good to about 1e-5, and a failed recovery is off by about 0.1.
-
-    In float32, probes that lose 4 of its 7 digits leave the solver data that are good to 1e-3.
-    """
-    return 1e-7 if impl.is_reference else impl.by_type(1e-3, 1e-2)
+    """The reference's solver is held to more. Others get the function's allowance."""
+    return 1e-7 if impl.is_reference else None

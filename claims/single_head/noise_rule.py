@@ -1,41 +1,20 @@
-"""What the two claims about noise share: where they apply, and what rounding adds to the noise."""
+"""The settings that the claims about noise share."""
 
-from attention_claims.authoring import Noise, Setting
+from attention_claims.authoring import Setting
 
-NOISE = Setting(1.0, 1e-3, 1e9, "the noise, as a multiple of the theorem's τ")
+SETTINGS = {
+    "d": Setting(4, 1, 48, "the width of a token"),
+    "norm_bound": Setting(10.0, 0.1, 1e4, "B, the bound on ‖W‖_F", symbol="B"),
+    "eps_w": Setting(0.1, 1e-9, 100, "ε_W, the accuracy in W", symbol="ε_W"),
+    "eps_v": Setting(0.1, 1e-9, 100, "ε_v, the accuracy in v", symbol="ε_v"),
+    "noise": Setting(1.0, 1e-3, 1e9, "the noise, as a multiple of the theorem's τ"),
+}
 
-# The least τ that each type resolves. In float32 it is 8 roundings of an answer of order 1: at the
-# theorem's τ the error in W is under a quarter of its bound, which leaves room for those.
-FLOAT64_TAU = 1e-14
-FLOAT32_TAU = 8 * 2.0**-24
-
-
-def rounding(impl):
-    """The bound on v is attained exactly, and each answer is rounded after the noise is added."""
-    return impl.by_type(1e-14, 1e-6)
-
-
-def resolves(impl, tau):
-    return not impl.is_float32 or tau >= FLOAT32_TAU
+MARGIN = Setting(0.1, 1e-6, 1, "μ, the least |v_i|", symbol="μ")
+MIN_NORM = Setting(0.3, 1e-6, 1, "ν, the least ‖v‖", symbol="ν")
 
 
-def require_resolution(impl, tau):
-    if not resolves(impl, tau):
-        impl.require_float64(f"τ = {tau:.2g} is lost in its rounding")
-
-
-def noise_of(shape, tau, multiple):
-    """A learner is never told of more than τ, so that it tries, and shows what happens."""
-    return Noise(shape, tau * min(multiple, 1), excess=max(multiple, 1))
-
-
-def outside(settings, least_tau):
-    if settings.noise > 1:
-        return "the noise is above the theorem's τ"
-    if settings.norm_bound < 2:
-        return "the theorem assumes B ≥ 2"
-    if max(settings.eps_w, settings.eps_v) >= 1:
-        return "the theorem assumes that ε_W and ε_v are below 1"
-    if least_tau < FLOAT64_TAU:
-        return "these settings need a τ that float64 cannot resolve"
+def margin_is_possible(settings):
+    if settings.margin**2 * settings.d > 1:
+        return f"margin must be at most 1/√d = {settings.d**-0.5:.4g}, because ‖v‖ ≤ 1"
     return None

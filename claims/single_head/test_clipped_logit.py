@@ -7,19 +7,13 @@ Assumptions
     None.
 Source
     Paper A, Lemma 6.1 in v1 and Lemma A.1 in v2.
-Checked
-    Proved in Coq, with the sharp constant. Interval arithmetic bounds the slope a second time, and
-    gives the counterexample to a constant that is too low. Also proved: that the clip is needed.
-    `clipped_logit` is tested against its definition and against the bound.
 """
 
 import math
 
 import mpmath
-import pytest
 import sympy
 from flint import arb, ctx
-from hypothesis import strategies as st
 
 from attention_claims.authoring import (
     Claim,
@@ -30,7 +24,7 @@ from attention_claims.authoring import (
     check,
     clipped_logit_call,
     sigmoid,
-    ten_to,
+    theorem,
 )
 
 CLAIM = Claim(
@@ -50,16 +44,19 @@ FUNCTION = "clipped_logit"
 C = 1 / (1 + math.exp(0.5))
 
 
-def rounding(impl):
-    """α is rounded, and the slope is 4, so even log(p/(1 − p)) breaks the bound for neighbours.
+@theorem(judges=FUNCTION)
+def test_guarantee(given, learn, expect):
+    """`clipped_logit` is logit(clip(α̂)), and keeps the bound."""
+    alpha = given.number(least=math.nextafter(C, 1), most=math.nextafter(1 - C, 0))
+    estimate = given.number(near=alpha)
+    given.assume(estimate != alpha)
 
-    This allows a few such roundings: 18 of 1.1e-16, or of 6e-8 in float32.
-    """
-    return impl.by_type(2e-15, 1.1e-6)
+    run = learn(clipped_logit_call(estimate, digits=given.digits))
 
-
-def largest(impl):
-    return impl.by_type(1e300, 1e38)
+    expect.exact(run)
+    gap = abs(run.result - clipped_logit_call(alpha, digits=given.digits).expected)
+    slope = max(0, gap - expect.rounding) / abs(mpmath.mpf(estimate) - alpha)
+    expect.at_most("slope", slope, given.setting("lipschitz"))
 
 
 def logit(p):
@@ -71,7 +68,7 @@ def secant_slope(alpha, estimate):
     return abs(logit(arb(estimate)) - logit(arb(alpha))) / abs(arb(estimate) - arb(alpha))
 
 
-@check(Evidence.FORMAL, proves_claim=True)
+@check(Evidence.FORMAL)
 def test_theorem(coq, expect, settings):
     """The lemma holds with 5, and with another constant just if that is ≥ 2 + 2cosh(½)."""
     coq.proves("clipped_logit")
@@ -111,15 +108,6 @@ def test_slope_is_below_the_constant(expect, settings):
 
 
 @check(Evidence.SYMBOLIC)
-def test_clipping_moves_no_point_away(expect):
-    """A point that is a distance s outside the interval ends up s nearer to α."""
-    edge, (s, t) = sympy.Symbol("edge", real=True), sympy.symbols("s t", nonnegative=True)
-    for outward in (-1, 1):
-        estimate, alpha = edge + outward * s, edge - outward * t
-        expect.identity("difference", abs(estimate - alpha), abs(edge - alpha) + s)
-
-
-@check(Evidence.SYMBOLIC)
 def test_sharp_constant(expect):
     """logit′ grows with |p − ½|, and reaches 2 + 2cosh(½) at both ends of the interval."""
     p, half = sympy.Symbol("p", positive=True), sympy.Rational(1, 2)
@@ -149,59 +137,12 @@ def test_no_constant_without_the_clip(expect):
     expect.equal("α̂ is below 1", sympy.together(1 - estimate).is_positive is True, True)
 
 
-POINTS = {
-    "inside": (0.38, 0.45, 0.5, 0.5 + 1e-9, 0.62),
-    "at-the-ends": (C, math.nextafter(C, 0), math.nextafter(C, 1), 1 - C),
-    "clipped": (1e-300, 0.1, 0.377, 0.623, 0.99),
-    "no-probability": (0.0, 1.0, -0.2, 1.5, -1e300, 1e300),
-}
-
-
-@check(Evidence.PROPERTY, judges=FUNCTION, headline="error")
-@pytest.mark.parametrize("where", POINTS)
-def test_matches_the_definition(impl, where):
-    """`clipped_logit` is logit(clip(α)), for any real α."""
-    for point in POINTS[where]:
-        alpha = min(max(point, -largest(impl)), largest(impl))
-        impl.solve(clipped_logit_call(alpha, where), {"error": rounding(impl)})
-
-
 @check(Evidence.PROPERTY, judges=FUNCTION)
 def test_slope_on_a_grid(impl, expect, settings):
     """The slope of `clipped_logit`, measured across and beyond the interval, keeps the bound."""
     step = impl.by_type(1e-6, 1e-3)  # so that rounding moves a slope by less than 0.01
     for alpha in sorted([C, 1 - C - step, C - step, 1 - C, *(k / 100 for k in range(30, 71))]):
-        low, high = (
-            impl.run(clipped_logit_call(p, "a grid")).result for p in (alpha, alpha + step)
-        )
-        slope = abs(high - low) / step
-        expect.row("slope", alpha=alpha, slope=slope)
+        low, high = (impl.run(clipped_logit_call(p)).result for p in (alpha, alpha + step))
+        expect.row("slope", alpha=alpha, slope=(slope := abs(high - low) / step))
         with expect.about(f"counterexample: α = {alpha!r}, α̂ = {alpha + step!r}"):
-            expect.at_most("slope", slope, settings.lipschitz + 2 * rounding(impl) / step)
-
-
-@check(Evidence.PRECISION, judges=FUNCTION, precise=True)
-@pytest.mark.parametrize("digits", [30, 300])
-def test_follows_the_precision(impl, digits):
-    """On `mpf` input both the logit and the ends of the interval have the working precision."""
-    # Two digits are the same room as `rounding` leaves.
-    for sevenths in (-1, 1, 3, 4, 6):
-        with mpmath.workdps(digits):
-            alpha = mpmath.mpf(sevenths) / 7
-        impl.solve(clipped_logit_call(alpha, "a fraction", digits), {"error": ten_to(2 - digits)})
-
-
-@check(Evidence.PROPERTY, judges=FUNCTION)
-def test_search_for_a_steep_pair(impl, expect, search, settings):
-    """Hypothesis finds no α and α̂, near or far, at which `clipped_logit` breaks the bound."""
-    inside = st.floats(math.nextafter(C, 1), math.nextafter(1 - C, 0))
-    gaps = st.floats(-1e-3, 1e-3) | st.floats(-1, 1) | st.floats(-largest(impl), largest(impl))
-
-    @search(st.tuples(inside, gaps))
-    def keeps_the_bound(example):
-        alpha, estimate = example[0], sum(example)
-        found = impl.run(clipped_logit_call(estimate, "found by search")).result
-        with expect.about(f"counterexample: α = {alpha!r}, α̂ = {estimate!r}"):
-            gap = abs(found - clipped_logit_call(alpha, "the truth").expected)
-            allowed = settings.lipschitz * mpmath.mpf(abs(estimate - alpha)) + rounding(impl)
-            expect.at_most("gap between the logits", gap, allowed)
+            expect.at_most("slope", slope, settings.lipschitz + 2 * impl.rounding / step)

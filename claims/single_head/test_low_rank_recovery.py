@@ -7,10 +7,6 @@ Assumptions
     v ≠ 0 and rank W ≤ r. We add m < d².
 Source
     Paper A, Theorem 5.2 in v1 and Theorem 5.1 in v2.
-Checked
-    Proved in Coq, given the conclusion of v1's Theorem 5.1. A learner is tested on the count and
-    the success rate, end to end, at two ranks, by our pass rule (see rop-recovery), and on edge
-    cases. We also show where the paper's probes fail in float64.
 """
 
 import numpy as np
@@ -24,15 +20,21 @@ from attention_claims.authoring import (
     Origin,
     PrecisionLost,
     Setting,
-    cases,
     check,
     clopper_pearson,
     limits_of,
-    luck,
+    theorem,
 )
 
 from . import low_rank_rule
-from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, validate
+from .low_rank_rule import (
+    RATE,
+    SETTINGS,
+    accuracy,
+    low_rank_sizes,
+    measurements,
+    validate,
+)
 
 # Up to this norm the paper's unscaled probes work in float64.
 PLAIN_NORM = 1.0
@@ -65,91 +67,36 @@ CLAIM = Claim(
 LEARNER = "learn_low_rank"
 
 
-def problem(draw, settings, model, rank, label="Gaussian factors", **changes):
-    arguments = {"max_rank": rank, "measurements": measurements(settings, rank)} | changes
-    return draw.instance(LEARNER, model, label, **arguments)
+@theorem(judges=LEARNER, headline="queries")
+def test_guarantee(given, learn, expect):
+    """With m = C·r·2d, d + m queries of at most two tokens recover the head."""
+    d, r, m = low_rank_sizes(given)
+    W, v = given.matrix(d, rank_at_most=r), given.vector(d, nonzero=True)
+
+    run = learn(Attention.of([(W, v)]), max_rank=r, measurements=m)
+
+    expect.exact(run)
+    expect.queries(run, d + m, tokens=2)
 
 
-@check(Evidence.FORMAL, proves_claim=True, given="v1 Theorem 5.1's conclusion, and a_k·v ≠ 0")
+@check(Evidence.FORMAL)
 def test_theorem(coq):
-    """If the program returns every W of rank ≤ r, then d + m queries recover the head."""
-    coq.proves("low_rank_recovery")
-    limits = limits_of(LEARNER, d=7, measurements=40)
-    coq.states("low_rank_recovery", {"d": 7, "m": 40}, queries=limits.queries, tokens=limits.length)
+    """Given RUB, d + m queries recover the head. So they do with any solver that returns W."""
+    coq.proves("probes_meet_v_almost_surely")
+    for name in ("low_rank_recovery_given_rub", "low_rank_recovery"):
+        coq.proves(name)
+        coq.states(name, {"d": 7, "m": 40}, **limits_of(LEARNER, d=7, measurements=40).in_coq())
 
 
 @check(Evidence.STATISTICAL, judges=LEARNER)
-def test_is_reliable(impl, draw):
-    """At d = 12 and C = 5, first tries fail no more often than luck explains."""
-
-    def instance():
-        return draw.instance(LEARNER, draw.head(12, PLAIN_NORM, 1), max_rank=1, measurements=120)
-
-    impl.is_reliable(
-        instance, accuracy(impl), forgive=luck.with_probes, rate=impl.by_type(RATE, 0.95)
-    )
-
-
-@check(Evidence.PROPERTY, judges=LEARNER, headline="queries")
-def test_count_and_length(impl, draw, settings):
-    """d + m queries of at most two tokens recover the head."""
-    d, r = settings.d, settings.rank
-    instance = problem(draw, settings, draw.head(d, settings.norm, r), r)
-    run = impl.solve(instance, accuracy(impl), forgive=luck.with_probes)
-    impl.spends(run, d + measurements(settings, r), longest=2)
-
-
-@check(Evidence.STATISTICAL, judges=LEARNER, headline="successes")
 @pytest.mark.parametrize("rank", ["rank-1", "full-rank-bound"])
 def test_success_rate(impl, draw, effort, settings, rank):
     """With one try each, nearly all heads are recovered (our pass rule)."""
     r = 1 if rank == "rank-1" else settings.rank
-    models = (draw.head(settings.d, settings.norm, r) for _ in range(effort(8, 16, 100)))
-    impl.succeeds(
-        (problem(draw, settings, m, r) for m in models),
-        accuracy(impl),
-        rate=RATE,
-        forgive=luck.with_probes,
-    )
-
-
-def unequal_singular_values(draw, d):
-    return draw.matrix(d, 0.98, rank=1) + draw.matrix(d, 0.02, rank=1), draw.vector(d)
-
-
-EDGE_CASES = {
-    "rank-below-the-bound": lambda draw, d: (draw.matrix(d, PLAIN_NORM, rank=1), draw.vector(d)),
-    "zero-W": lambda draw, d: (np.zeros((d, d)), draw.vector(d)),
-    "one-entry-in-v": lambda draw, d: (draw.matrix(d, PLAIN_NORM, rank=2), -np.eye(d)[3]),
-    "one-entry-in-W": lambda draw, d: (np.outer(np.eye(d)[5], np.eye(d)[7]), draw.vector(d)),
-    "unequal-singular-values": unequal_singular_values,
-}
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-@pytest.mark.parametrize("case", EDGE_CASES)
-def test_edge_case(impl, draw, case):
-    """The theorem asks only that v ≠ 0 and rank W ≤ r."""
-    model = Attention.of([EDGE_CASES[case](draw, 20)])
-    instance = draw.instance(LEARNER, model, case, max_rank=2, measurements=371)
-    impl.spends(impl.solve(instance, accuracy(impl), forgive=luck.with_probes), 20 + 371)
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-def test_steep_heads(impl, draw):
-    """With entries of W up to 20, a result is still right, or there is none."""
-    for _ in range(2):
-        head = Attention.of([(cases.steep_matrix(draw, 12, rank=1), draw.vector(12))])
-        instance = draw.instance(LEARNER, head, "entries up to 20", max_rank=1, measurements=130)
-        impl.solves_or_fails(instance, accuracy(impl))
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-def test_wide_head(impl, draw):
-    """The theorem holds at d = 40 too."""
-    d, m, head = 40, 400, draw.head(40, PLAIN_NORM, rank=1)
-    instance = draw.instance(LEARNER, head, "d = 40", max_rank=1, measurements=m)
-    impl.spends(impl.solve(instance, accuracy(impl), forgive=luck.with_probes), d + m, longest=2)
+    heads = (draw.head(settings.d, settings.norm, r) for _ in range(effort(8, 16, 100)))
+    given = {"max_rank": r, "measurements": measurements(settings, r)}
+    instances = (draw.instance(LEARNER, head, **given) for head in heads)
+    impl.succeeds(instances, accuracy(impl), rate=RATE)
 
 
 @check(Evidence.STATISTICAL)

@@ -6,22 +6,19 @@ Statement
     α̂ = (y − a·v̂_j)/(b·v̂_i) and Ŵ_ij = logit(clip(α̂))/(ab).
 Assumptions
     ‖W‖_F ≤ B with B ≥ 2; ‖v‖ ≤ 1; every |v_i| ≥ μ; tokens of norm ≤ 1; ε_W and ε_v in (0, 1).
-    The same query always gets the same answer.
+    So μ ≤ 1/√d. The same query always gets the same answer.
 Source
     Paper A, Theorem 6.2 in v1 and Theorem 6.1 in v2. The constant 80 is from v1's proof. The
     findings are about v1; v2 may have mended them.
-Checked
-    Proved in Coq for every d, every oracle within τ and the estimates above. A learner is tested on
-    both bounds at exactly this τ, under random and hostile noise. We also check the proof's steps
-    and its slack.
 """
 
 from itertools import product
 from math import inf, log10, sqrt
 
 import numpy as np
-import pytest
 import sympy
+from numpy.linalg import norm
+from scipy.special import expit, logit
 
 from attention_claims.authoring import (
     IN_V,
@@ -31,7 +28,9 @@ from attention_claims.authoring import (
     Claim,
     Evidence,
     Noise,
+    NotApplicable,
     NotIdentifiable,
+    Oracle,
     Origin,
     PrecisionLost,
     Setting,
@@ -39,30 +38,10 @@ from attention_claims.authoring import (
     check,
     limits_of,
     symbols,
+    theorem,
 )
 
-from . import noise_rule
-from .noise_rule import noise_of, require_resolution, resolves, rounding
-
-CONSTANT = 80
-"""From v1's proof. The algebra below and Coq's statement are both held to this one."""
-
-
-def largest_tau(d, B, mu, eps_w, eps_v):
-    return min(mu / 2, eps_v / sqrt(d), mu * eps_w / (CONSTANT * B**2 * d))
-
-
-def validate(s):
-    if s.margin**2 * s.d > 1:
-        return f"margin must be at most 1/√d = {s.d**-0.5:.4g}, because ‖v‖ ≤ 1"
-    return None
-
-
-def outside(s):
-    return noise_rule.outside(
-        s, largest_tau(s.d, max(s.norm_bound, 100), s.margin, s.eps_w, s.eps_v)
-    )
-
+from .noise_rule import MARGIN, SETTINGS, margin_is_possible
 
 CLAIM = Claim(
     id="noisy-recovery",
@@ -70,123 +49,55 @@ CLAIM = Claim(
     source="A v1 Thm 6.2",
     origin=Origin.STATED,
     position=70,
-    settings={
-        "d": Setting(4, 1, 48, "the width of a token"),
-        "norm_bound": Setting(10.0, 0.1, 1e4, "B; the theorem assumes B ≥ 2"),
-        "margin": Setting(0.1, 1e-6, 1, "μ, the least |v_i|"),
-        "eps_w": Setting(0.1, 1e-9, 100, "ε_W; the theorem assumes 0 < ε_W < 1"),
-        "eps_v": Setting(0.1, 1e-9, 100, "ε_v; the theorem assumes 0 < ε_v < 1"),
-        "noise": noise_rule.NOISE,
-    },
+    settings=SETTINGS
+    | {"margin": MARGIN, "constant": Setting(80.0, 0.1, 1e4, "the 80 in τ; less may be false")},
     findings={
         "last-tolerance-omits-eps-v": "v1's proof leaves ε_v/√d out of its last choice of τ. The "
         "statement has it, and needs it.",
-        "why-the-hypotheses": "B ≥ 2 is what keeps the probe with i = j in the unit ball, and the "
-        "margin forces μ ≤ 1/√d.",
+        "why-the-hypotheses": "B ≥ 2 is what keeps the probe with i = j in the unit ball.",
         "proof-steps": "At the theorem's τ the bound held without the clip too, wherever we tried.",
+        "swapped-probe": "The B² in τ comes from which token is shrunk. With the probe "
+        "(e_i/2, e_j/B), the theorem holds with B in its place, at the same constant and count.",
         "slack": "Under the most hostile noise that we built, the error in W stays below ε_W/4.",
     },
-    validate=validate,
-    outside=outside,
-    float32=True,
+    validate=margin_is_possible,
 )
 
 LEARNER = "learn_noisy"
-LAYOUTS = ("spread", "one-entry")
 
 
-def bounded_head(draw, d, B, mu, layout="spread", v=None):
-    """‖W‖_F = B, and unless v is given, it is a unit vector with one entry at the margin."""
-    v = draw.vector_with_margin(d, mu) if v is None else v
-    return Attention.of([(cases.bounded_matrix(draw, d, B, layout), v)])
+def largest_tau(d, B, mu, eps_w, eps_v, constant=80):
+    return min(mu / 2, eps_v / sqrt(d), mu * eps_w / (constant * B**2 * d))
 
 
-def hard_heads(draw, d, bounds, mu):
-    """W's norm spread out or in one entry; one entry of v at the margin, or all of them."""
-    for B, layout, flat in product(sorted(set(bounds)), LAYOUTS, (False, True)):
-        yield B, bounded_head(draw, d, B, mu, layout, np.full(d, mu) if flat else None)
-
-
-def problem(draw, head, noise, B, mu, eps_w, eps_v, label=None, digits=None):
-    given = {"norm_bound": B, "margin": mu, "eps_w": eps_w, "eps_v": eps_v}
-    return draw.instance(LEARNER, head, label or f"B = {B:g}", noise=noise, digits=digits, **given)
-
-
-@check(Evidence.FORMAL, proves_claim=True)
-def test_theorem(coq):
-    """The theorem holds for every d and every oracle within τ, with our τ, count and limits."""
-    coq.proves("noisy_recovery")
-    d, B, mu, eps_w, eps_v = 7, 3.0, 0.25, 0.5, 0.125
-    limits = limits_of(LEARNER, d=d)
-    coq.states(
-        "noisy_recovery",
-        {"d": d, "B": B, "mu": mu, "eps_W": eps_w, "eps_v": eps_v},
-        constant=CONSTANT,
-        tolerance=largest_tau(d, B, mu, eps_w, eps_v),
-        queries=limits.queries,
-        tokens=limits.length,
-        radius=limits.token_norm,
-    )
-
-
-@check(Evidence.PROPERTY, judges=LEARNER, headline=IN_W)
-@pytest.mark.parametrize("shape", SHAPES)
-def test_both_bounds_hold(impl, draw, settings, shape):
+@theorem(judges=LEARNER, headline=IN_W)
+def test_guarantee(given, learn, expect):
     """At the theorem's τ both bounds hold, within d + d² queries in the unit ball."""
-    d, mu, eps_w, eps_v = settings.d, settings.margin, settings.eps_w, settings.eps_v
-    require_resolution(impl, largest_tau(d, 2, mu, eps_w, eps_v))
-    for B, head in hard_heads(draw, d, (2.0, settings.norm_bound, 100.0), mu):
-        tau = min(mu / 2, eps_v / sqrt(d), mu * eps_w / (CONSTANT * B**2 * d))
-        if resolves(impl, tau):
-            instance = problem(
-                draw, head, noise_of(shape, tau, settings.noise), B, mu, eps_w, eps_v
-            )
-            run = impl.solve(instance, {IN_W: eps_w, IN_V: eps_v + rounding(impl)})
-            impl.spends(run, d + d**2, longest=2)
+    d, B = given.size("d"), given.real("norm_bound", least=2)
+    mu = given.real("margin", most=1 / sqrt(d))
+    eps_w, eps_v = given.target("eps_w"), given.target("eps_v")
+    W, v = given.matrix(d, norm_at_most=B), given.vector(d, norm_at_most=1, entries_at_least=mu)
+    noise = given.noise(largest_tau(d, B, mu, eps_w, eps_v, given.setting("constant")))
+
+    run = learn(Attention.of([(W, v)]), noise, norm_bound=B, margin=mu, eps_w=eps_w, eps_v=eps_v)
+
+    expect.at_most(IN_W, run.error_in_w, eps_w)
+    expect.at_most(IN_V, run.error_in_v, eps_v)
+    expect.queries(run, d + d**2, tokens=2)
 
 
-EDGE_CASES = {  # d, B, μ, ε_W, ε_v
-    "bound-on-v-is-tight": (4, 10.0, 0.1, 0.1, 1e-7),
-    "d-is-1": (1, 10.0, 0.1, 0.1, 0.1),
-    "largest-margin": (4, 10.0, 0.5, 0.1, 0.1),
-    "small-margin": (4, 10.0, 1e-5, 0.1, 0.1),
-    "small-eps-w": (4, 10.0, 0.1, 1e-6, 0.1),
-    "loosest-targets": (2, 2.0, 0.7, 0.99, 0.99),
-}
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-@pytest.mark.parametrize("case", EDGE_CASES)
-def test_edge_case(impl, draw, case):
-    """The bounds hold at the corners of the hypotheses."""
-    d, B, mu, eps_w, eps_v = EDGE_CASES[case]
-    require_resolution(impl, tau := largest_tau(d, B, mu, eps_w, eps_v))
-    for shape in ("all-high", "push-up", "push-down"):
-        head = bounded_head(draw, d, B, mu)
-        instance = problem(draw, head, Noise(shape, tau), B, mu, eps_w, eps_v, case)
-        impl.solve(instance, {IN_W: eps_w, IN_V: eps_v + rounding(impl)})
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-def test_wide_head(impl, draw):
-    """Both bounds hold at d = 32, where a needless factor of d in the error would show."""
-    d, mu, eps = 32, 0.17, 0.5
-    for shape in ("push-up", "push-down"):
-        for B, head in hard_heads(draw, d, (2.0, 10.0), mu):
-            if resolves(impl, tau := largest_tau(d, B, mu, eps, eps)):
-                instance = problem(draw, head, Noise(shape, tau), B, mu, eps, eps)
-                impl.spends(impl.solve(instance, {IN_W: eps, IN_V: eps}), d + d**2, longest=2)
-
-
-@check(Evidence.PRECISION, judges=LEARNER, precise=True)
-def test_bounds_far_below_float64(impl, draw):
-    """With 80 digits, the bounds hold for ε = 1e-50."""
-    d, B, mu, eps = 3, 4.0, 0.2, 1e-50
-    for shape, layout in (("push-up", "spread"), ("random", "one-entry")):
-        # The weights are scaled by 1000/1001 to fill the digits, so v starts above the margin.
-        head = bounded_head(draw, d, B, 0.21, layout)
-        noise = Noise(shape, largest_tau(d, B, mu, eps, eps))
-        impl.solve(problem(draw, head, noise, B, mu, eps, eps, digits=80), {IN_W: eps, IN_V: eps})
+@check(Evidence.FORMAL)
+def test_theorem(coq, settings):
+    """The theorem holds for every d and every oracle within τ, with our τ, count and limits."""
+    if settings.constant < 80:
+        raise NotApplicable("Coq's theorem has the constant 80, and a smaller one says more")
+    coq.proves("noisy_recovery")
+    at = {"d": 7, "B": 3.0, "mu": 0.25, "eps_W": 0.5, "eps_v": 0.125}
+    limits = limits_of(LEARNER, d=7).in_coq()
+    coq.states("noisy_recovery", at, constant=80, tolerance=largest_tau(*at.values()), **limits)
+    coq.proves("noisy_recovery_swapped")
+    swapped = at["B"] * largest_tau(*at.values())
+    coq.states("noisy_recovery_swapped", at, constant=80, tolerance=swapped, **limits)
 
 
 @check(Evidence.SYMBOLIC)
@@ -200,30 +111,42 @@ def test_proof_algebra(expect):
 
     # An entry's error is at most 5/(ab) · (3B + 2)τ/μ. In units of ε_W/d, that is at most ½.
     B = 2 + sympy.Symbol("excess", nonnegative=True)
-    entry = 5 * 2 * B * (3 * B + 2) / (sympy.Rational(CONSTANT) * B**2)
+    entry = 5 * 2 * B * (3 * B + 2) / (sympy.Rational(80) * B**2)
     expect.equal("half of ε_W suffices", sympy.factor(1 - 2 * entry).is_nonnegative is True, True)
 
 
+def hard_heads(draw, d, mu, bounds):
+    """‖W‖_F = B, spread out or in one entry; one entry of v at the margin, or all of them."""
+    for B, layout, is_flat in product(sorted(set(bounds)), ("spread", "one-entry"), (False, True)):
+        v = np.full(d, mu) if is_flat else draw.vector_with_margin(d, mu)
+        yield B, cases.bounded_matrix(draw, d, B, layout), v
+
+
+def noisy_oracle(W, v, shape, tau):
+    return Oracle(Noise(shape, tau).added_to(Attention.of([(W, v)]).answer), len(v))
+
+
 @check(Evidence.PROPERTY)
-def test_proof_steps(expect, draw, settings):
+def test_proof_steps(expect, draw, reference, settings):
     """|α̂ − α| ≤ (3B + 2)τ/μ, α is in the lemma's interval, and the clip is not needed."""
-    d, mu, eps_w, eps_v = settings.d, settings.margin, settings.eps_w, settings.eps_v
-    E = np.eye(d)
-    for shape in SHAPES:
-        for B, head in hard_heads(draw, d, (2.0, settings.norm_bound, 100.0), mu):
-            tau = largest_tau(d, B, mu, eps_w, eps_v)
-            instance = problem(draw, head, Noise(shape, tau), B, mu, eps_w, eps_v)
-            oracle = instance.noise.added_to(head.function())  # B < 2 would leave the unit ball
-            a, b, W, v = 0.5, 1 / B, head.W[0], oracle(E[:, None])
-            y = oracle(
-                np.array([[b * E[i] + a * E[j], a * E[j]] for i in range(d) for j in range(d)])
-            )
-            estimate = (y.reshape(d, d) - a * v) / (b * v[:, None])
-            error = abs(estimate - 1 / (1 + np.exp(-a * b * W))).max()
-            expect.at_most("|α̂ − α|", error, (3 * B + 2) * tau / mu)
-            expect.at_most("largest score", abs(a * b * W).max(), 0.5 + 1e-14)  # a·b·B, rounded
-            unclipped = np.log(estimate / (1 - estimate)) / (a * b)
-            expect.at_most("error in W without the clip", np.linalg.norm(unclipped - W), eps_w)
+    d, mu, eps_w, textbook = settings.d, settings.margin, settings.eps_w, reference.textbook
+    for shape, (B, W, v) in product(SHAPES, hard_heads(draw, d, mu, [settings.norm_bound])):
+        oracle = noisy_oracle(W, v, shape, tau := largest_tau(d, B, mu, eps_w, settings.eps_v))
+        a, b = 0.5, 1 / B
+        alpha = textbook.noisy.read_small_weights(oracle, textbook.probes.read_v(oracle), a, b)
+        expect.at_most("|α̂ − α|", abs(alpha - expit(a * b * W)).max(), (3 * B + 2) * tau / mu)
+        expect.at_most("largest score", abs(a * b * W).max(), 0.5 + 1e-14)  # a·b·B, rounded
+        expect.at_most("error in W without the clip", norm(logit(alpha) / (a * b) - W), eps_w)
+
+
+@check(Evidence.PROPERTY)
+def test_swapped_probe(expect, draw, reference):
+    """With the probe (e_i/2, e_j/B), the bound on W holds at B times the theorem's τ."""
+    d, mu, eps = 4, 0.1, 0.1
+    for shape, (B, W, v) in product(SHAPES, hard_heads(draw, d, mu, (2, 30, 1000))):
+        oracle = noisy_oracle(W, v, shape, B * largest_tau(d, B, mu, eps, eps))
+        found, _ = reference.textbook.learn_noisy(oracle, norm_bound=B, a=1 / B, b=0.5)
+        expect.at_most(IN_W, norm(found - W), eps)
 
 
 @check(Evidence.WITNESS)
@@ -240,23 +163,20 @@ def test_last_tolerance_omits_eps_v(expect):
 
 @check(Evidence.SYMBOLIC)
 def test_why_the_hypotheses(expect):
-    """The probe with i = j has norm ½ + 1/B, which is ≤ 1 just if B ≥ 2; and each v_i² ≥ μ²."""
-    B, mu = sympy.symbols("B mu", positive=True)
+    """The probe with i = j has norm ½ + 1/B, which is ≤ 1 just if B ≥ 2."""
+    B = sympy.Symbol("B", positive=True)
     room = 1 - (sympy.Rational(1, 2) + 1 / B)
     expect.identity("difference of the room", room, (B - 2) / (2 * B))
-    above = sympy.Symbol("above", nonnegative=True)  # |v_i| = μ + above, for each of the d entries
-    expect.equal("v_i² ≥ μ²", sympy.expand((mu + above) ** 2 - mu**2).is_nonnegative is True, True)
 
 
-@check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
-def test_slack(impl, expect, draw, settings):
+@check(Evidence.PROPERTY)
+def test_slack(expect, draw, reference, settings):
     """The error is linear in τ, and at the theorem's τ it is under a quarter of ε_W."""
-    d, B, mu, eps_w, eps_v = settings.d, 2.0, settings.margin, 0.5, 0.999
-    head, errors = bounded_head(draw, d, B, mu, v=np.full(d, mu)), []
+    d, B, mu, eps_w, errors = settings.d, 2.0, settings.margin, 0.5, []
+    W, v = cases.bounded_matrix(draw, d, B, "spread"), np.full(d, mu)
     for share in (1, 1e-1, 1e-2, 1e-3):
-        tau = share * largest_tau(d, B, mu, eps_w, eps_v)
-        run = impl.run(problem(draw, head, Noise("push-up", tau), B, mu, eps_w, eps_v))
-        errors.append(run.errors[IN_W])
+        oracle = noisy_oracle(W, v, "push-up", tau := share * largest_tau(d, B, mu, eps_w, 1))
+        errors.append(norm(reference.textbook.learn_noisy(oracle, norm_bound=B)[0] - W))
         expect.row("error by noise", tau=tau, error=errors[-1], bound=share * eps_w)
     if d > 1:  # a lone entry sits at the end of the interval, where the clip hides the noise
         # The second-order term is a few percent of the error, which is 0.01 of three decades.
@@ -268,14 +188,13 @@ def test_slack(impl, expect, draw, settings):
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
 def test_reference_refuses(impl, draw):
     """The reference refuses where the answers show that a hypothesis fails."""
-    d, B, mu, eps = 3, 2.0, 0.2, 0.1
-    tau, head = largest_tau(d, B, mu, eps, eps), bounded_head(draw, d, B, mu)
-    loud = problem(draw, head, Noise("random", 2 * tau), B, mu, eps, eps, "τ too large")
-    impl.refuses(loud, PrecisionLost)
-    for label, broken in (
-        ("v = 0", bounded_head(draw, d, B, mu, v=np.zeros(3))),
-        ("v below the margin", bounded_head(draw, d, B, mu, v=[0.5, 0.1, 0.5])),
-        ("W above the bound", bounded_head(draw, d, 3.0, mu, "one-entry")),
+    E, v, tau = np.eye(3), np.full(3, 0.5), largest_tau(3, 2, 0.2, 0.1, 0.1)
+    given = {"norm_bound": 2.0, "margin": 0.2, "eps_w": 0.1, "eps_v": 0.1}
+    for label, head, noise, refusal in (
+        ("τ too large", (E, v), 2 * tau, PrecisionLost),
+        ("v = 0", (E, 0 * v), tau, NotIdentifiable),
+        ("v below the margin", (E, [0.5, 0.1, 0.5]), tau, NotIdentifiable),
+        ("W above the bound", (np.diag([3, 0, 0]), v), tau, NotIdentifiable),
     ):
-        instance = problem(draw, broken, Noise("grid", tau), B, mu, eps, eps, label)
-        impl.refuses(instance, NotIdentifiable)
+        model, noise = Attention.of([head]), Noise("grid", noise)
+        impl.refuses(draw.instance(LEARNER, model, label, noise=noise, **given), refusal)

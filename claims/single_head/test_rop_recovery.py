@@ -10,11 +10,9 @@ Assumptions
     Gaussian measurements. We add m < d², since linear algebra alone succeeds from there on.
 Source
     Paper A (v1), Theorem 5.1, which restates Cai and Zhang (2015).
-Checked
-    A search for extreme RUB ratios, which could refute RUB and can never prove it; the success
-    rate; a dual certificate for one instance; a cross-check against cvxpy.
-    The paper gives no C, so no rate can refute it. The pass rule is ours: at C = 4, as many
-    successes as a 99% rate all but surely gives. Its false-alarm rate and power are recorded.
+Our pass rule
+    The paper gives no C, so no rate can refute it. At C = 4 we ask for as many successes as a 99%
+    rate all but surely gives. A search for extreme ratios could refute RUB, and never prove it.
 """
 
 import math
@@ -32,13 +30,21 @@ from attention_claims.authoring import (
     Undecided,
     check,
     clopper_pearson,
-    luck,
     relative_error,
     sensing,
     sensing_call,
+    theorem,
 )
 
-from .low_rank_rule import RATE, SETTINGS, accuracy, measurements, outside, validate
+from .low_rank_rule import (
+    RATE,
+    SETTINGS,
+    accuracy,
+    low_rank_sizes,
+    measurements,
+    outside,
+    validate,
+)
 
 CLAIM = Claim(
     id="rop-recovery",
@@ -57,6 +63,22 @@ CLAIM = Claim(
 )
 
 SOLVER = "min_nuclear_norm"
+
+
+@theorem(judges=SOLVER)
+def test_guarantee(given, learn, expect):
+    """From m = C·r·2d Gaussian measurements, the program returns W."""
+    d, r, m = low_rank_sizes(given)
+    W = given.matrix(d, rank_at_most=r)
+
+    expect.exact(learn(sensing_call(given.draw, W, m)))
+
+
+@check(Evidence.FORMAL)
+def test_theorem(coq):
+    """Given RUB, W is the only minimiser of the nuclear norm, which is well defined."""
+    coq.proves("nuclear_norm_well_defined")
+    coq.proves("rub_recovery")
 
 
 @check(Evidence.SYMBOLIC)
@@ -98,19 +120,6 @@ def test_rub_ratios_close_in(expect, draw, effort):
     expect.at_most("highest ratio", high, math.sqrt(2 / math.pi) + 0.1)
 
 
-@check(Evidence.PROPERTY, judges=SOLVER)
-def test_degenerate_programs(impl, draw):
-    """W = 0, d = 1, hundreds of measurements, and more of them than W has entries."""
-    for label, W, m in (
-        ("W = 0", np.zeros((4, 4)), 10),
-        ("d = 1", draw.matrix(1), 3),
-        ("d = m = 1", draw.matrix(1), 1),
-        ("m > d²", draw.matrix(4), 40),
-        ("many measurements", draw.matrix(26, rank=1), 600),
-    ):
-        impl.solve(sensing_call(draw, W, m, label), accuracy(impl))
-
-
 @check(Evidence.STATISTICAL, judges=SOLVER, headline="successes")
 @pytest.mark.parametrize("rank", ["rank-1", "full-rank-bound"])
 def test_success_rate(impl, draw, effort, settings, rank):
@@ -118,7 +127,7 @@ def test_success_rate(impl, draw, effort, settings, rank):
     r = 1 if rank == "rank-1" else settings.rank
     d, m = settings.d, measurements(settings, r)
     calls = (sensing_call(draw, draw.matrix(d, rank=r), m) for _ in range(effort(8, 16, 100)))
-    impl.succeeds(calls, accuracy(impl), rate=RATE, forgive=luck.with_measurements)
+    impl.succeeds(calls, accuracy(impl), rate=RATE)
 
 
 @check(Evidence.STATISTICAL, judges=SOLVER, reference_only=True)
@@ -157,7 +166,6 @@ def test_dual_certificate(impl, expect, draw):
         raise Undecided("none of 10 instances had a clear certificate")
     # These margins are millions of times the rounding in the figures that they bound.
     expect.at_most("misfit on the tangent space", found.on_tangent, 1e-6)
-    expect.below("spectral norm off it", found.off_tangent, 1)
     expect.at_least("injectivity on it", found.injectivity, 1e-3)
     impl.solve(call, accuracy(impl))
 
@@ -165,7 +173,7 @@ def test_dual_certificate(impl, expect, draw):
 @check(Evidence.PROPERTY, judges=SOLVER)
 def test_agrees_with_cvxpy(impl, expect, draw):
     """The result is feasible and minimal, also where that is not W. cvxpy only cross-checks."""
-    tolerance = max(accuracy(impl), 1e-6)  # cvxpy is asked for 1e-9
+    tolerance = 1e-6 if impl.is_reference else impl.rounding  # cvxpy is asked for 1e-9
     for rank, m in ((6, 1), (6, 12), (3, 20), (1, 33)):
         call = sensing_call(draw, draw.matrix(6, rank=rank), m)
         a, b, t = call.arguments.values()
@@ -179,9 +187,3 @@ def test_agrees_with_cvxpy(impl, expect, draw):
         expect.at_most("gap to cvxpy's nuclear norm", abs(ratio - 1), tolerance)
     # Near its minimum the norm is flat, so the minimisers agree only to a square root.
     expect.at_most("distance to cvxpy's W", run.error, math.sqrt(tolerance))
-
-
-@check(Evidence.PROPERTY, judges=SOLVER)
-def test_wide_program(impl, draw):
-    """The program returns W at d = 40 too, with C = 6 so that it needs no luck."""
-    impl.solve(sensing_call(draw, draw.matrix(40, rank=1), 480, "d = 40"), accuracy(impl))

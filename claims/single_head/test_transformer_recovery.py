@@ -8,13 +8,7 @@ Assumptions
 Source
     Paper A, §4.1. The paper takes a learner for the feed-forward net as given. Ours walks across
     the net's kinks, and the cap on its queries is ours too.
-Checked
-    Proved in Coq: the identities, the count for W, and the whole function given a learner for the
-    net. A learner is tested on the whole Transformer from queries alone, by its canonical form and
-    on fresh inputs of 1, 2, 3 and 8 tokens.
 """
-
-from dataclasses import replace
 
 import mpmath
 import numpy as np
@@ -28,13 +22,14 @@ from attention_claims.authoring import (
     NotIdentifiable,
     Origin,
     Setting,
+    Transformer,
     cases,
     check,
     definition,
     head_error,
-    luck,
     symbols,
     ten_to,
+    theorem,
 )
 
 CLAIM = Claim(
@@ -51,41 +46,32 @@ CLAIM = Claim(
 
 LEARNER = "learn_transformer"
 
-# A gradient from nearby queries may cost half of float64's digits, and its fit a few more.
-ACCURACY = 1e-5
+
+@theorem(judges=LEARNER, headline=RELATIVE)
+def test_guarantee(given, learn, expect):
+    """From queries alone, the result has the same canonical form and agrees on fresh inputs."""
+    d, m = given.size("d"), given.size("units")
+    W, A, w = given.matrix(d), given.vectors(m, d).T, given.vector(m)
+    given.assume((A @ w).any(), "Aw must not be 0")
+
+    run = learn(Transformer(W[None], A[None], w), max_units=given.bound_on(m))
+
+    expect.exact(run)
+    expect.queries(run)
 
 
-def queries_for_w(d):
-    return 2 * (d + d**2)
-
-
-def problem(draw, model, label="Gaussian weights", **changes):
-    return draw.instance(LEARNER, model, label, **{"max_units": len(model.w)} | changes)
-
-
-@check(Evidence.FORMAL, proves_claim=True, given="a learner for the feed-forward net")
+@check(Evidence.FORMAL)
 def test_theorem(coq):
     """The odd part is one head, 2(d + d²) queries give W, and the net's learner does the rest."""
     for name in ("transformer_identities", "transformer_recovers_W", "transformer_recovery"):
         coq.proves(name)
-    coq.states("transformer_recovers_W", {"d": 7}, queries=queries_for_w(7), tokens=2)
+    coq.states("transformer_recovers_W", {"d": 7}, queries=2 * (7 + 7**2), tokens=2)
 
 
 @check(Evidence.PROPERTY)
 def test_coq_has_our_model(coq, draw):
     """Coq's Transformer and the oracles give the same fraction, where W is a multiple of ln 2."""
     coq.has_our_transformer(draw.rng)
-
-
-@check(Evidence.STATISTICAL, judges=LEARNER)
-def test_is_reliable(impl, draw):
-    """First tries fail no more often than luck explains."""
-    impl.is_reliable(
-        lambda: problem(draw, draw.transformer(2, 1, 2)),
-        ACCURACY,
-        forgive=luck.with_rounding,
-        rate=0.99,
-    )
 
 
 @check(Evidence.SYMBOLIC)
@@ -127,87 +113,20 @@ def test_oracles_run_the_definition(expect, draw, digits):
 def test_count_for_w(expect, draw, reference, settings):
     """The one-head learner, run on the odd part, gets (W, Aw) from exactly 2(d + d²) queries."""
     d, model = settings.d, draw.transformer(settings.d, 1, settings.units)
-    oracle = problem(draw, model).oracle()
+    oracle = draw.instance(LEARNER, model, max_units=settings.units).oracle()
     head = reference.learn_single_head(reference.transformer.OddPart(oracle))
-    expect.equal("queries", oracle.queries, queries_for_w(d), count="formula")
+    expect.equal("queries", oracle.queries, 2 * (d + d**2), count="formula")
     truth = model.W[0], model.A[0] @ model.w
     expect.at_most("relative error", head_error(head, truth), 1e-10)  # W may be small at d = 2
 
 
-@check(Evidence.PROPERTY, judges=LEARNER, headline=RELATIVE)
-def test_whole_transformer(impl, draw, effort, settings):
-    """From queries alone, the result has the same canonical form and agrees on fresh inputs."""
-    for _ in range(effort(1, 3, 30)):
-        instance = problem(draw, draw.transformer(settings.d, 1, settings.units))
-        impl.spends(
-            impl.solve(instance, ACCURACY, forgive=luck.with_rounding), instance.limits.queries
-        )
-
-
-def changed(**changes):
-    def case(draw):
-        model = draw.transformer(3, 1, 4)
-        parts = {name: change(getattr(model, name)) for name, change in changes.items()}
-        return problem(draw, replace(model, **parts))
-
-    return case
-
-
-EDGE_CASES = {
-    "d-is-1": lambda draw: problem(draw, draw.transformer(1, 1, 1)),
-    "one-unit": lambda draw: problem(draw, draw.transformer(3, 1, 1)),
-    "more-units-than-d": lambda draw: problem(draw, draw.transformer(2, 1, 5)),
-    "loose-max-units": lambda draw: problem(draw, draw.transformer(3, 1, 2), max_units=7),
-    "negative-w": changed(w=lambda w: -abs(w)),
-    "zero-W": changed(W=lambda W: 0 * W),
-}
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-@pytest.mark.parametrize("case", EDGE_CASES)
-def test_edge_case(impl, draw, case):
-    """The result asks only that Aw ≠ 0."""
-    impl.solve(replace(EDGE_CASES[case](draw), label=case), ACCURACY, forgive=luck.with_rounding)
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-def test_steep_heads(impl, draw):
-    """With entries of W up to 20, a result is still right, or there is none."""
-    for _ in range(2):
-        model = replace(draw.transformer(3, 1, 2), W=cases.steep_matrix(draw, 3)[None])
-        # A score of 30 leaves float64 three digits of its own, and W's norm is as large.
-        impl.solves_or_fails(problem(draw, model, "entries up to 20"), 1e-3)
-
-
-@check(Evidence.PROPERTY, judges=LEARNER)
-def test_wide_transformer(impl, draw):
-    """The result holds at d = 16 with 12 units too."""
-    instance = problem(draw, draw.transformer(16, 1, 12), "d = 16")
-    impl.spends(impl.solve(instance, ACCURACY, forgive=luck.with_rounding), instance.limits.queries)
-
-
-@check(Evidence.PRECISION, judges=LEARNER, precise=True)
-def test_error_follows_precision(impl, draw):
-    """With 100 digits the error is below 1e-40, which leaves a gradient half of the digits."""
-    impl.solve(
-        problem(draw, draw.transformer(2, 1, 3), digits=100),
-        ten_to(-40),
-        forgive=luck.with_rounding,
-    )
-
-
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
 def test_reference_outside_the_hypotheses(impl, draw):
-    """Parallel units are merged. Aw = 0, and too many units, are refused by name."""
+    """Aw = 0, and too many units, are refused by name."""
     model = draw.transformer(3, 1, 3)
-    a, b, c = cases.on_grid(model.A[0].T)
-
-    def with_units(units, w):
-        return replace(model, A=np.stack(units, axis=1)[None], w=np.array(w, dtype=float))
-
-    parallel = with_units([a, 2 * a, -a, b, c], [1, 1, -0.5, 1, -1])
-    impl.solve(problem(draw, parallel, "parallel units"), ACCURACY)
+    a, b, _ = cases.on_grid(model.A[0].T)
+    even = Transformer(model.W, np.array([[a, b, a + b]]).mT, np.array([1.0, 1, -1]))
     for digits in (None, 40):
-        even = with_units([a, b, a + b], [1, 1, -1])
-        impl.refuses(problem(draw, even, "Aw = 0", digits=digits), NotIdentifiable)
-    impl.refuses(problem(draw, model, "too many units", max_units=2), NotIdentifiable)
+        instance = draw.instance(LEARNER, even, "Aw = 0", digits=digits, max_units=3)
+        impl.refuses(instance, NotIdentifiable)
+    impl.refuses(draw.instance(LEARNER, model, "too many units", max_units=2), NotIdentifiable)

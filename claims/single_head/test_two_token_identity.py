@@ -7,9 +7,6 @@ Assumptions
     None.
 Source
     Paper A, equation (1) and the lines around it.
-Checked
-    Proved in Coq for every d. Coq's model, the harness's definition and the oracles are tied to
-    each other by tests. `attention` is tested against the definition too.
 """
 
 from dataclasses import replace
@@ -17,13 +14,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import sympy
-from hypothesis import strategies as st
 
 from attention_claims.authoring import (
     RELATIVE,
     Attention,
     Claim,
-    Draw,
     Evidence,
     Origin,
     Setting,
@@ -33,9 +28,8 @@ from attention_claims.authoring import (
     definition,
     errors,
     sigmoid,
-    strategies,
     symbols,
-    ten_to,
+    theorem,
 )
 
 CLAIM = Claim(
@@ -44,22 +38,25 @@ CLAIM = Claim(
     source="A eq. 1",
     origin=Origin.STATED,
     position=10,
-    settings={"d": Setting(5, 1, 64, "the width of a token")},
+    settings={
+        "d": Setting(5, 1, 64, "the width of a token"),
+        "heads": Setting(2, 1, 64, "H, for `attention`"),
+        "tokens": Setting(5, 1, 4096, "N, for `attention`"),
+    },
     float32=True,
 )
 
 
-def rounding(impl):
-    """A thousand terms with scores of order 1, each rounded to 1e-16, or to 6e-8 in float32."""
-    return impl.by_type(1e-12, 1e-4)
+@theorem(judges="attention", headline=RELATIVE)
+def test_guarantee(given, learn, expect):
+    """`attention` computes the definition, of which the identity is a case."""
+    d, H, N = given.size("d"), given.size("heads"), given.size("tokens")
+    X, W, v = given.vectors(N, d), given.matrices(H, d), given.vectors(H, d)
+
+    expect.exact(learn(attention_call(X, Attention(W, v), digits=given.digits)))
 
 
-def rounding_at_huge_scores(impl):
-    """A score of 1e4 is rounded to 1e-12, or 1e-3, and that becomes a weight's relative error."""
-    return impl.by_type(1e-9, 1e-2)
-
-
-@check(Evidence.FORMAL, proves_claim=True)
+@check(Evidence.FORMAL)
 def test_theorem(coq):
     """The identities for one token and for two hold for every d."""
     coq.proves("two_token_identity")
@@ -75,9 +72,8 @@ def test_coq_has_our_model(coq, draw):
 def test_identity_for_every_width(expect):
     """The two scores differ by uᵀWq, and a softmax over two scores is a sigmoid of that gap."""
     d = sympy.Symbol("d", integer=True, positive=True)
-    W, u, q, v = sympy.MatrixSymbol("W", d, d), column("u", d), column("q", d), column("v", d)
+    W, u, q = sympy.MatrixSymbol("W", d, d), column("u", d), column("q", d)
     expect.identity("difference of the score gap", (q + u).T * W * q - q.T * W * q, u.T * W * q)
-    expect.identity("difference of the first value", (q + u).T * v, q.T * v + u.T * v)
 
     base, gap, q_v, u_v = symbols("s", 4)
     two = definition.average([base + gap, base], [q_v + u_v, q_v], sympy.exp)
@@ -104,11 +100,11 @@ def test_oracles_run_the_definition(expect, draw, settings, digits):
         X = draw.normal(4, settings.d)[order]
         call = attention_call(X, model, "Gaussian tokens", digits)
         error = errors(call, oracle(X[None])[0])[RELATIVE]
-        # The precise oracle rounds once. In float64, see `rounding`.
+        # The precise oracle rounds once. The float64 one gets the allowance of `attention`.
         expect.at_most("relative error", error, 10.0**-digits if digits else 1e-12)
 
 
-@check(Evidence.PROPERTY, judges="attention", headline="relative error")
+@check(Evidence.PROPERTY, judges="attention")
 def test_attention_obeys_the_identity(impl, draw, settings):
     """`attention` has the promised value on [q + u; q]."""
     for _ in range(10):
@@ -116,16 +112,7 @@ def test_attention_obeys_the_identity(impl, draw, settings):
         call = attention_call(np.array([q + u, q]), model, "a probe")
         ((W, v),) = model.heads
         promised = q @ v + (u @ v) / (1 + np.exp(-u @ W @ q))
-        impl.solve(replace(call, expected=promised), rounding(impl))
-
-
-@check(Evidence.PROPERTY, judges="attention", headline="relative error")
-@pytest.mark.parametrize("length", [1, 2, 3, 17, 130, 1030])
-def test_attention_at_any_length(impl, draw, length):
-    """`attention` is right for one head and for several, on short and long sequences."""
-    for d, heads in ((1, 1), (2, 1), (4, 3)):
-        X = draw.normal(length, d)
-        impl.solve(attention_call(X, draw.heads(d, heads), f"{length} tokens"), rounding(impl))
+        impl.solve(replace(call, expected=promised))
 
 
 @check(Evidence.PROPERTY, judges="attention")
@@ -140,32 +127,4 @@ def test_attention_at_huge_scores(impl, draw, offsets):
     X = np.column_stack([offsets + draw.normal(3), np.ones(3), draw.normal(3)])
     W = np.outer([1, 0, 0], [0, 1, 0])
     model = Attention.of([(W, [0, 0.3, 1]), (W / 1e4, [0, -0.7, 0.5])])
-    impl.solve(attention_call(X, model, "huge scores"), rounding_at_huge_scores(impl))
-
-
-@check(Evidence.PRECISION, judges="attention", precise=True)
-@pytest.mark.parametrize("digits", [30, 300])
-def test_attention_follows_the_precision(impl, draw, digits):
-    """On `mpf` input the error is rounding at the working precision."""
-    call = attention_call(draw.normal(5, 3), draw.heads(3, 2), "Gaussian tokens", digits)
-    impl.solve(call, ten_to(4 - digits))  # the same room as `rounding` leaves float64
-
-
-@check(Evidence.PROPERTY, judges="attention")
-def test_search_for_a_wrong_value(impl, search):
-    """Hypothesis finds no wrong value, on sequences with zero and repeated tokens."""
-
-    @search(
-        st.tuples(strategies.heads(), st.lists(st.integers(0, 4), min_size=1), strategies.seeds)
-    )
-    def agrees(example):
-        model, order, seed = example
-        tokens = np.vstack([np.zeros(model.d), Draw(seed).normal(4, model.d)])
-        impl.solve(attention_call(tokens[order], model, "found by search"), rounding(impl))
-
-
-@check(Evidence.PROPERTY, judges="attention")
-def test_attention_when_wide(impl, draw):
-    """`attention` is right for 6 heads at d = 48."""
-    call = attention_call(draw.normal(9, 48), draw.heads(48, 6), "d = 48")
-    impl.solve(call, rounding(impl))
+    impl.solve(attention_call(X, model, "huge scores"))

@@ -4,6 +4,7 @@ from attention_claims.contract import NotConverged, NotIdentifiable, Oracle, Pre
 from attention_claims.contract.functions import Function
 from attention_claims.contract.numbers import as_mpf
 from attention_claims.harness.checking import luck, sensing
+from attention_claims.harness.checking.allowances import Allowance
 from attention_claims.harness.checking.distance import (
     IN_V,
     IN_W,
@@ -25,9 +26,10 @@ from attention_claims.harness.instances.direct import (
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.instances.limits import limits_of
 from attention_claims.harness.outcomes import NotApplicable, Undecided
+from attention_claims.harness.theorems.statement import theorem
 from attention_claims.harness.truth import definition
-from attention_claims.harness.truth.models import Attention
-from attention_claims.harness.truth.noise import SHAPES, Noise
+from attention_claims.harness.truth.models import Attention, Model, Transformer
+from attention_claims.harness.truth.noise import SHAPES, Channel, Noise
 from attention_claims.results.verdicts import Evidence, Origin
 
 __all__ = [
@@ -35,11 +37,14 @@ __all__ = [
     "IN_W",
     "RELATIVE",
     "SHAPES",
+    "Allowance",
     "Attention",
+    "Channel",
     "Claim",
     "Draw",
     "Evidence",
     "Function",
+    "Model",
     "Noise",
     "NotApplicable",
     "NotConverged",
@@ -48,6 +53,7 @@ __all__ = [
     "Origin",
     "PrecisionLost",
     "Setting",
+    "Transformer",
     "Undecided",
     "as_mpf",
     "attention_call",
@@ -68,4 +74,5 @@ __all__ = [
     "strategies",
     "symbols",
     "ten_to",
+    "theorem",
 ]

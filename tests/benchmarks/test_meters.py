@@ -9,7 +9,6 @@ import pytest
 from attention_claims import Oracle
 from attention_claims.benchmarks.meters import GaugedOracle, MemoryGauge, Stopwatch
 from attention_claims.benchmarks.predictions import SWEEPS
-from attention_claims.benchmarks.quick_oracle import with_quick_oracle
 from attention_claims.harness.instances.draw import Draw
 
 
@@ -37,13 +36,14 @@ def test_a_sleeping_learner_is_charged():
 
 @pytest.mark.parametrize("shares_last", [True, False])
 @pytest.mark.parametrize("function", ["learn_multi_head", "learn_multi_head_transformer"])
-def test_the_quick_oracle_agrees_with_the_plain_one(function, shares_last):
+def test_a_batch_that_shares_its_last_token_gets_the_same_answers(function, shares_last):
     draw = Draw("quick")
     model = draw.heads(4, 3) if function == "learn_multi_head" else draw.transformer(4, 2, 3)
-    quick, X = with_quick_oracle(draw.instance(function, model)).model, draw.normal(6, 3, 4)
+    X = draw.normal(6, 3, 4)
     if shares_last:
         X[:, -1] = X[0, -1]
-    np.testing.assert_allclose(quick.function()(X), model.function()(X), atol=1e-13)
+    defined = [float(model.by_definition(query)) for query in X]
+    np.testing.assert_allclose(model.answer(X), defined, atol=1e-13)
 
 
 @pytest.mark.parametrize("sweep", SWEEPS, ids=lambda sweep: sweep.name)

@@ -10,7 +10,6 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from attention_claims.benchmarks import problems
-from attention_claims.benchmarks.quick_oracle import with_quick_oracle
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.running.loading import Loaded
 from attention_claims.reference import textbook
@@ -60,8 +59,7 @@ class Scaling:
 
     def instance(self, draw: Draw, size: int) -> problems.Problem:
         given = {**self.fixed, **(self.fixed_larger if size in self.larger else {})}
-        instance, within, parameters = self.problem(draw, **given, **{self.parameter: size})
-        return with_quick_oracle(instance), within, parameters
+        return self.problem(draw, **given, **{self.parameter: size})
 
 
 PROBES = "d² probes of width d are built"

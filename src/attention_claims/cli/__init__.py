@@ -17,6 +17,7 @@ COMMANDS = {
     "list": ("list_claims", "show each claim, its statement and the functions that it needs"),
     "bench": ("bench", "measure how the cost grows, and fail if it rose since a recorded run"),
     "sweep": ("sweep", "run one claim across the values of one setting"),
+    "hunt": ("hunt", "look for the worst case inside a theorem's hypotheses"),
     "recover": ("recover", "recover the heads of a trained model's layer from queries"),
     "inspect": ("inspect_layer", "say whether an attention function is right, and if not, why"),
 }

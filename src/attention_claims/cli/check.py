@@ -12,6 +12,7 @@ import pytest
 from attention_claims.harness import plugin
 from attention_claims.harness.catalogue import INSTALLED
 from attention_claims.harness.plugin.options import INSTALLED_INI
+from attention_claims.harness.running.loading import TEXTBOOK
 from attention_claims.results.environment import cache_folder
 
 
@@ -23,6 +24,7 @@ def main(words: list[str]) -> int:
     ini = str(Path(__file__).with_name(INSTALLED_INI))
     arguments = [folder, "-c", ini, "--rootdir", folder, "--confcutdir", folder]
     arguments += ["-o", f"cache_dir={_cache_folder()}"]
+    words = [f"--claims-impl={TEXTBOOK}" if word == "--textbook" else word for word in words]
     if words and not words[0].startswith("-"):
         words = [f"--claims-impl={words[0]}", *words[1:]]
     if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
@@ -57,5 +59,6 @@ def _help() -> argparse.ArgumentParser:
         description="Run the claims. pytest's own options, such as -v, -x and -k, work too.",
     )
     parser.add_argument("IMPL", nargs="?", help="mine.py, pkg.mod or pkg.mod:obj")
+    parser.add_argument("--textbook", action="store_true", help="judge the unguarded procedures")
     plugin.add_options(parser.add_argument)
     return parser

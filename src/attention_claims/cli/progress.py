@@ -27,8 +27,8 @@ class ProgressBar:
         self._task = self._progress.add_task("", total=expected)
         self._logged = time.monotonic()
 
-    def __call__(self, done: int) -> None:
-        line = f"{done:,} of {self._goal}"
+    def __call__(self, done: int, remark: str = "") -> None:
+        line = f"{done:,} of {self._goal}{remark}"
         self._progress.update(self._task, completed=done, description=line)
         if self._progress.disable and time.monotonic() - self._logged >= LOG_SECONDS:
             self._logged = time.monotonic()

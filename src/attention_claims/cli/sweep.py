@@ -4,8 +4,8 @@ import argparse
 import io
 import sys
 import tempfile
-from collections.abc import Collection
 from contextlib import redirect_stdout
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,13 +14,13 @@ import pytest
 from msgspec.structs import replace
 
 from attention_claims.cli import check
-from attention_claims.cli.arguments import natural
+from attention_claims.cli.arguments import add_claim_options, known, natural, setting_values
 from attention_claims.cli.progress import ProgressBar
 from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.harness.claim import Check, Claim
 from attention_claims.harness.plugin import CHECK_RUN
 from attention_claims.harness.running.inputs import implementation_files
-from attention_claims.harness.running.loading import did_you_mean
+from attention_claims.harness.running.loading import TEXTBOOK
 from attention_claims.reporting.sweeps import sweep_lines
 from attention_claims.results.files import read_record, write_atomically, write_record
 from attention_claims.results.output import require_writable
@@ -28,7 +28,6 @@ from attention_claims.results.records import ClaimResult, Results, Settings
 from attention_claims.results.sweeps import ClaimSweep, Point
 from attention_claims.results.verdicts import Verdict
 
-MAX_VALUES = 100
 PLOT_KINDS = ("png", "svg", "pdf")
 PASSED_ON = ("impl", "command", "seed", "profile", "timeout")
 
@@ -38,23 +37,27 @@ def main(words: list[str]) -> int:
     require_writable(given.plot, given.json, inputs=implementation_files(given.impl, given.command))
     _require_drawable(given.plot)
     catalogue = load_catalogue(folders=given.claims_dir)
-    claim = catalogue[_known("claim", given.claim, catalogue)].claim
+    entry = catalogue[known("claim", given.claim, catalogue)]
+    claim = entry.claim
     setting, plan = _plan(claim, given.values, given.set)
-    if not any(map(_varies, catalogue[claim.id].checks)):
+    if not any(map(_varies, entry.checks)):
         raise ValueError(f"no check of {claim.id} takes the `settings` fixture")
+    outside = [entry.outside(settings) for settings in plan]
+    # Outside the hypotheses the reference refuses, where the reader wants to see the error.
+    is_unnamed = given.impl is None and given.command is None
+    if is_unnamed and any(outside) and {*entry.functions} & {*import_module(TEXTBOOK).__all__}:
+        given.impl = TEXTBOOK
 
     points: list[Point] = []
     with ProgressBar(len(plan), how="", unit=f"values of {setting}") as progress:
-        for settings in plan:
+        for settings, why in zip(plan, outside, strict=True):
             progress(len(points))
             run = _run(given, settings)
-            result = _judged(run)
-            outside = claim.outside(SimpleNamespace(**settings))
-            points.append(Point(value=settings[setting], outside=outside, result=result))
+            points.append(Point(value=settings[setting], outside=why, result=_judged(run, setting)))
     sweep = ClaimSweep(
         claim=claim.id,
         setting=setting,
-        implementation=run.implementation,
+        implementation=points[0].result.reference or run.implementation,
         seed=run.seed,
         profile=run.profile,
         rows=points,
@@ -67,32 +70,15 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="attention-claims sweep",
         description="Run one claim across the values of one setting, and show observed against "
-        "promised. `attention-claims list` shows the claims and their settings.",
+        "promised. If a value is outside the hypotheses, the default is --textbook, which never "
+        "refuses. `attention-claims list` shows the claims and their settings.",
     )
+    add_claim_options(parser, set_help="fix another setting")
     add = parser.add_argument
-    add("claim", metavar="CLAIM")
     add("values", metavar="NAME=V1,V2,…")
-    add("--impl", "--claims-impl", metavar="IMPL", help="default: the reference")
-    add("--command", "--claims-command", metavar="CMD", help="a program, in place of --impl")
     add("--plot", metavar="FILE", type=Path, help=f"draw it, as {', '.join(PLOT_KINDS)}")
     add("--json", metavar="FILE", type=Path, help="write every figure of every run")
     add("--figure", metavar="NAME", help="the figure to show (default: the most telling)")
-    add(
-        "--set",
-        "--claims-set",
-        metavar="NAME=VALUE",
-        help="fix another setting",
-        action="append",
-        default=[],
-    )
-    add(
-        "--claims-dir",
-        metavar="DIR",
-        type=Path,
-        help="a folder of your own claims",
-        action="append",
-        default=[],
-    )
     add("--seed", "--claims-seed", metavar="N", type=natural, help="default: 0")
     add("--profile", "--claims-profile", metavar="NAME", help="quick, default or thorough")
     add("--timeout", "--claims-timeout", metavar="SECONDS", help="the limit for one call")
@@ -106,20 +92,11 @@ def _require_drawable(plot: Path | None) -> None:
         raise ValueError("--plot needs matplotlib: pip install 'attention-claims[report]'")
 
 
-def _known(kind: str, name: str, valid: Collection[str]) -> str:
-    if name not in valid:
-        choices = ", ".join(valid) or "none"
-        raise ValueError(
-            f"unknown {kind} {name!r}{did_you_mean(name, valid)}. Valid {kind}s: {choices}"
-        )
-    return name
-
-
 def _plan(claim: Claim, swept: str, fixed: list[str]) -> tuple[str, list[Settings]]:
     """The swept setting, and all the settings of each run. Every one is checked before any runs."""
-    name, values = _values(claim, swept)
+    name, values = setting_values(claim, swept)
     base = {key: setting.default for key, setting in claim.settings.items()}
-    for key, own in (_values(claim, text) for text in fixed):
+    for key, own in (setting_values(claim, text) for text in fixed):
         if key == name or len(own) > 1:
             raise ValueError(f"--set takes one value, of a setting other than {name}")
         base[key] = own[0]
@@ -128,22 +105,6 @@ def _plan(claim: Claim, swept: str, fixed: list[str]) -> tuple[str, list[Setting
         if problem := claim.validate(SimpleNamespace(**settings)):
             raise ValueError(f"{claim.id} cannot run at {name} = {settings[name]:g}: {problem}")
     return name, plan
-
-
-def _values(claim: Claim, text: str) -> tuple[str, list[int | float]]:
-    name, equals, listed = (part.strip() for part in text.partition("="))
-    setting = claim.settings[_known("setting", name, claim.settings)]
-    if not equals:
-        raise ValueError(f"give {name} its values, as in {name}={setting.default:g}")
-    if len(words := listed.split(",")) > MAX_VALUES:
-        raise ValueError(f"{len(words):,} values were given, and the limit is {MAX_VALUES}")
-    values = []
-    for word in words:
-        try:
-            values.append(setting.parse(word))
-        except ValueError as error:
-            raise ValueError(f"{name} {error}, not {word!r}") from None
-    return name, list(dict.fromkeys(values))
 
 
 def _run(given: argparse.Namespace, settings: Settings) -> Results:
@@ -164,14 +125,18 @@ def _run(given: argparse.Namespace, settings: Settings) -> Results:
         return read_record(path, Results)
 
 
-def _judged(run: Results) -> ClaimResult:
+def _judged(run: Results, setting: str) -> ClaimResult:
     """In an audit, the figures of the mathematics alone must not pass for the implementation's."""
     (result,) = run.claims
     checks = [one for one in result.checks if one.counts(run.audit)]
     if all(one.verdict == Verdict.NOT_IMPLEMENTED for one in checks):
         cause = checks[0].reason if checks else "has no check with a setting that calls it"
         raise ValueError(f"cannot sweep {run.implementation}: {result.id} {cause}")
-    return replace(result, checks=checks)
+    # A figure belongs to the settings that its check read.
+    moved = [one for one in checks if setting in one.settings or not one.observations]
+    if not moved:
+        raise ValueError(f"no check of {result.id} reads {setting}, for {run.implementation}")
+    return replace(result, checks=moved)
 
 
 @pytest.hookimpl(trylast=True)
@@ -193,7 +158,7 @@ def _present(sweep: ClaimSweep, given: argparse.Namespace) -> None:
     if given.json:
         write_record(given.json, sweep)
     if given.figure is not None:
-        _known("figure", given.figure, figures)
+        known("figure", given.figure, figures)
     if given.plot:
         from attention_claims.reporting.sweep_plot import sweep_plot  # matplotlib is optional
 

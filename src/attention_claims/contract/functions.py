@@ -15,13 +15,14 @@ class Function:
 
     Attributes:
         arguments: A direct function's, by position; a learner's, by name, beside `d` and `rng`.
-        returns: The name of its kind of result. A class in `harness.checking.kinds` has that name.
+        returns: Its kind of result: "head", "heads", "transformer", "multi-head transformer", or
+            "parameters" for those of a `Model` of your own.
         queries: The most queries allowed. `None` for a direct function, which gets no oracle.
         labels: The oracle answers with signs alone, so v is judged by its direction.
         canonical: Heads are judged after merging those with equal W and dropping those with v = 0.
         adaptive: The count depends on the answers, so `queries` is a cap and no formula.
-        least_width: A failing instance may shrink to this d, since the hypotheses survive the loss
-            of a coordinate. `None` if they do not.
+        least_width: Accepted for claims of release 0.2, and unused. A failure of a `theorem`
+            shrinks within the hypotheses that its body states.
     """
 
     name: str
@@ -74,7 +75,7 @@ _ROWS = (
     Function("attention", ("X", "heads"), "model output"),
     Function("clipped_logit", ("alpha",), "number"),
     Function("min_nuclear_norm", ("a", "b", "t"), "matrix"),
-    Function("learn_single_head", ("norm_bound",), "head", _parameters, _two, least_width=1),
+    Function("learn_single_head", ("norm_bound",), "head", _parameters, _two),
     Function(
         "learn_low_rank",
         ("norm_bound", "max_rank", "measurements"),
@@ -89,7 +90,6 @@ _ROWS = (
         _parameters,
         _two,
         token_norm=1,
-        least_width=1,
     ),
     Function(
         "learn_from_labels",
@@ -99,10 +99,8 @@ _ROWS = (
         _two,
         labels=True,
         adaptive=True,
-        least_width=1,
     ),
     Function("learn_orthogonal_heads", ("norm_bound", "bases"), "heads", _subspaces, _two),
-    # At d = 1, two W could be left too close to tell apart.
     Function(
         "learn_multi_head",
         ("norm_bound", "max_heads"),
@@ -110,7 +108,6 @@ _ROWS = (
         _decodings,
         _repeats,
         canonical=True,
-        least_width=2,
     ),
     Function(
         "learn_multi_head_stable",
@@ -119,7 +116,6 @@ _ROWS = (
         lambda k: _decodings(k) + 2 * k.d - 2,
         _repeats,
         canonical=True,
-        least_width=2,
     ),
     Function(
         "learn_transformer",
@@ -147,6 +143,14 @@ _ROWS = (
         ("norm_bound", "min_norm", "eps_w", "eps_v"),
         "head",
         lambda k: k.d + _parameters(k),
+        _two,
+        token_norm=1,
+    ),
+    Function(
+        "learn_noisy_sharp",
+        ("norm_bound", "min_norm", "eps_w", "eps_v"),
+        "head",
+        lambda k: 1 + _parameters(k),
         _two,
         token_norm=1,
     ),

@@ -45,13 +45,20 @@ class Oracle:
         digits: The decimal digits that `fn` works to. `None` means float64.
         tolerance: How far `fn`'s answers may be from the truth, beyond rounding. This describes
             `fn` to the learner; it adds no noise.
+        vector_answers: `fn` may answer each query with an array, as some claims' models do.
     """
 
     _takes_float64 = False
     """Set by a subclass whose `fn` treats float64 tokens as exact, which saves converting them."""
 
     def __init__(
-        self, fn: Callable[[Array], Any], d: int, *, digits: int | None = None, tolerance: Real = 0
+        self,
+        fn: Callable[[Array], Any],
+        d: int,
+        *,
+        digits: int | None = None,
+        tolerance: Real = 0,
+        vector_answers: bool = False,
     ) -> None:
         if not callable(fn):
             raise TypeError(f"fn must be a function of a batch, not {type(fn).__name__}")
@@ -61,6 +68,7 @@ class Oracle:
         self._tolerance = real_number(tolerance, "tolerance")
         if self._tolerance < 0:
             raise ValueError(f"tolerance must not be negative, but is {tolerance}")
+        self._vector_answers = vector_answers
         self._queries = 0
         self._turn = _CopyableLock()
 
@@ -93,7 +101,9 @@ class Oracle:
             answers = self._checked_answers(self._fn(self._admit(batch)), len(batch))
         with _counting:
             self._queries += len(batch)
-        return answers if tokens.ndim == 3 else answers.item()
+        if tokens.ndim == 3:
+            return answers
+        return answers.item() if answers.ndim == 1 else answers[0]
 
     def __repr__(self) -> str:
         return (
@@ -119,7 +129,7 @@ class Oracle:
 
     def _checked_answers(self, raw: Any, count: int) -> Array:
         answers = real_array(raw, "the oracle function's answer")
-        if answers.shape != (count,):
+        if (answers.shape[:1] if self._vector_answers else answers.shape) != (count,):
             raise ValueError(
                 f"the oracle function returned shape {answers.shape} for a batch of {count}; "
                 f"expected ({count},)"

@@ -10,10 +10,11 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 from attention_claims.contract.functions import FUNCTIONS, Function
-from attention_claims.harness.claim import Check, Claim, check_of
+from attention_claims.harness.claim import Check, Claim, Stated, checks_of
+from attention_claims.results.records import Settings
 
 INSTALLED = "attention_claims.claims"
 
@@ -39,6 +40,21 @@ class Entry:
         """The functions that it judges in an audit."""
         judged = (c.function for c in self.checks if c.function and not c.reference_only)
         return list(dict.fromkeys(judged))
+
+    @property
+    def theorems(self) -> list[Stated]:
+        """Those that its bodies state."""
+        return list({id(c.theorem): c.theorem for c in self.checks if c.theorem}.values())
+
+    def own_reference(self, function: str | None) -> str | None:
+        """The file that is judged for this function when no implementation is named, if any."""
+        is_own = self.claim.reference and function and function not in FUNCTIONS
+        return str(self.file.parent / str(self.claim.reference)) if is_own else None
+
+    def outside(self, settings: Settings) -> str | None:
+        """Why the claim promises nothing at these settings, if it does not."""
+        stated = (theorem.outside(self.claim, settings) for theorem in self.theorems)
+        return self.claim.outside(SimpleNamespace(**settings)) or next(filter(None, stated), None)
 
 
 def load_catalogue(package: str = INSTALLED, folders: Iterable[Path] = ()) -> dict[str, Entry]:
@@ -101,12 +117,12 @@ def _imported(name: str, file: Path) -> ModuleType:
 
 
 def _checks(module: ModuleType, claim: Claim, file: Path) -> tuple[Check, ...]:
-    marked = {name: check_of(value) for name, value in vars(module).items()}
+    marked = {name: checks_of(value) for name, value in vars(module).items()}
     if unmarked := [name for name in marked if name.startswith("test") and not marked[name]]:
-        raise ValueError(f"{file}: {', '.join(unmarked)} must be marked with @check")
+        raise ValueError(f"{file}: {', '.join(unmarked)} must be marked with @check or @theorem")
     if hidden := [name for name in marked if marked[name] and not name.startswith("test")]:
         raise ValueError(f"{file}: {', '.join(hidden)} would never run: name it test_...")
-    checks = tuple(filter(None, marked.values()))
+    checks = tuple(check for own in marked.values() for check in own)
     if not checks:
         raise ValueError(f"{file} has no checks")
     if unshown := set(claim.findings) - {check.name for check in checks}:

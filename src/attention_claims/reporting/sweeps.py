@@ -24,7 +24,8 @@ def sweep_lines(sweep: ClaimSweep, name: str | None, colour: bool) -> list[str]:
     notes = [
         *(f"Outside at {', '.join(values)}: {why}" for why, values in outside.items()),
         *[f"Other figures, for --figure: {'; '.join(others)}."] * bool(others),
-        f"Only the checks that use a setting ran. Seed {sweep.seed}, profile {sweep.profile}.",
+        f"Only the checks that read {sweep.setting} are shown. "
+        f"Seed {sweep.seed}, profile {sweep.profile}.",
     ]
     title = text(f"{sweep.claim} across {sweep.setting}, for {sweep.implementation}", "bold")
     rows = [_row(point, name, others) for point in sweep.rows]

@@ -17,7 +17,7 @@ from attention_claims.results.records import (
     Results,
     Settings,
 )
-from attention_claims.results.renames import current_name
+from attention_claims.results.renames import Inherited, current_name, with_current_checks
 from attention_claims.results.verdicts import FAILING, Verdict
 
 JUDGED = FAILING | {Verdict.HOLDS}
@@ -64,7 +64,7 @@ def read_baseline(
                 f"{path} was made with {name} {then}, but this run has {now}. They draw other "
                 "instances, so they cannot be compared"
             )
-    return baseline
+    return with_current_checks(baseline)
 
 
 def check_changes(
@@ -81,10 +81,15 @@ def check_changes(
         check = replace(check, verdict=Verdict.VIOLATED if has_missed else Verdict.HOLDS)
     if not _is_gated(check, audit) or not (then or check.verdict in FAILING):
         return []
+    if isinstance(then, Inherited) and check.verdict in FAILING and then.may_fail:
+        return [Change("known", claim_id, check.name, check.verdict, check.verdict)]
+    if isinstance(then, Inherited) and then.verdict not in JUDGED and check.verdict not in FAILING:
+        return []
     changes = list(_verdicts(claim_id, check.name, then.verdict if then else None, check.verdict))
     if claim and then and then.verdict == check.verdict:
-        # The reference is held to other bounds than an audit is.
-        changes += _figures(claim, then, check, same_rules=baseline.audit == audit)
+        # The reference is held to other bounds than an audit is, and so is a check's successor.
+        same_rules = baseline.audit == audit and not isinstance(then, Inherited)
+        changes += _figures(claim, then, check, same_rules)
     return changes
 
 

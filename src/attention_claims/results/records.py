@@ -13,6 +13,9 @@ FORMAT = 1
 LOOKS_LIKE_FLOAT32 = "the accuracy is about that of float32"
 """A diagnosis that many checks share, so that a summary gives it once."""
 
+TIGHTEST = "tightest "
+"""Starts the name of a figure that is the largest ratio of observed to promised in a check."""
+
 Relation = Literal["<=", "<", ">=", "=="]
 Count = Literal["formula", "adaptive"]
 Subject = Literal["implementation", "reference", "mathematics"]
@@ -91,6 +94,7 @@ class CheckResult(Struct, kw_only=True):
 
     Attributes:
         outside: It ran at settings outside the hypotheses, so it has figures and no verdict.
+        settings: The names of the claim's settings that it read.
         theorems: The statements that a formal check put to Coq.
     """
 
@@ -103,6 +107,7 @@ class CheckResult(Struct, kw_only=True):
     verdict: Verdict
     reason: str | None = None
     outside: bool = False
+    settings: list[str] = []
     diagnosis: str | None = None
     remarks: list[str] = []
     theorems: list[str] = []
@@ -121,7 +126,9 @@ class CheckResult(Struct, kw_only=True):
 class ClaimResult(Struct, kw_only=True):
     """The verdict of an `incomplete` claim covers only the checks that ran.
 
-    `given` is what a conditional proof assumes.
+    Attributes:
+        given: What a conditional proof assumes.
+        reference: The claim's own file that was judged in place of the package's reference.
     """
 
     id: str
@@ -135,6 +142,7 @@ class ClaimResult(Struct, kw_only=True):
     origin: str
     findings: dict[str, str]
     settings: Settings
+    reference: str | None = None
     headline: Observation | None = None
     checks: list[CheckResult]
 

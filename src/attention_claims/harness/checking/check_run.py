@@ -3,7 +3,7 @@
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from types import SimpleNamespace
+from functools import cached_property
 from typing import NoReturn
 
 from attention_claims.harness.catalogue import Entry
@@ -20,6 +20,18 @@ from attention_claims.results.verdicts import FAILING, Evidence, Verdict
 MAX_REASON = 500
 
 
+class WatchedSettings(Settings):
+    """A claim's settings. It notes which are read, since only those can move a figure."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> int | float:
+        self.read.add(name)
+        return super().__getitem__(name)
+
+
 @dataclass(frozen=True)
 class Selection:
     """What a run is to check. `settings` holds every setting of every claim in `claims`."""
@@ -33,12 +45,15 @@ class Selection:
 
     def outside(self, claim: Claim) -> str | None:
         """Why the claim promises nothing at its settings, if it does not."""
-        return claim.outside(SimpleNamespace(**self.settings[claim.id]))
+        return self.claims[claim.id].outside(self.settings[claim.id])
 
 
 @dataclass
 class CheckRun:
-    """`name` is the check's name, with its case in brackets if it has several."""
+    """`name` is the check's name, with its case in brackets if it has several.
+
+    After a failure, `shrink` looks for a smaller instance, and returns what is wrong there.
+    """
 
     entry: Entry
     check: Check
@@ -49,12 +64,18 @@ class CheckRun:
     judge: Judge | None = None
     prover: Prover | None = None
     outcome: Outcome | None = None
+    has_ended: bool = False
+    shrink: Callable[[], str] | None = None
     diagnosis: str | None = None
     remarks: list[str] = field(default_factory=list)
 
     @property
     def claim_id(self) -> str:
         return self.entry.claim.id
+
+    @cached_property
+    def settings(self) -> WatchedSettings:
+        return WatchedSettings(self.selection.settings[self.claim_id])
 
     @property
     def key(self) -> tuple[int, str, str]:
@@ -64,10 +85,9 @@ class CheckRun:
     def execute(self, body: Callable[[], None]) -> None:
         """Run the check's body if it applies. `outcome` stays `None` only if the check holds."""
         self.program.remarks.clear()
-        outside = self.selection.outside(self.entry.claim) if self.check.uses_settings else None
         try:
             self._require_applicable()
-            if outside:
+            if outside := self.check.uses_settings and self.selection.outside(self.entry.claim):
                 self._record_only(body, outside)
             body()
             self._require_substance()
@@ -75,7 +95,7 @@ class CheckRun:
             self.outcome = outcome
         except Exception as error:
             self.outcome = Errored(f"the check itself failed: {error!r}", traceback.format_exc())
-        self.remarks = sorted(self.program.remarks)
+        self.remarks, self.has_ended = sorted(self.program.remarks), True
 
     def _record_only(self, body: Callable[[], None], reason: str) -> NoReturn:
         self.expect.only_records = True
@@ -84,9 +104,7 @@ class CheckRun:
         except Outcome as ending:
             reason = f"{reason}; it ended early: {ending.event}"
             if ending.verdict in FAILING:
-                self.expect.equal("gave a result", False, True)
-        if self.judge and self.judge.latest and (failure := self.judge.latest.failure):
-            self.diagnosis = plain(failure.event)
+                self.expect.no_result(ending)
         raise NotApplicable(reason)
 
     def result(self) -> CheckResult:
@@ -100,8 +118,9 @@ class CheckRun:
             needs_coq=self.check.uses_coq,
             verdict=outcome.verdict if outcome else Verdict.HOLDS,
             reason=plain(outcome.reason)[:MAX_REASON] if outcome else None,
+            settings=sorted(self.settings.read),
             outside=self.expect.only_records,
-            diagnosis=self.diagnosis,
+            diagnosis=self.diagnosis or self.expect.cause,
             remarks=self.remarks,
             theorems=self.prover.statements if self.prover else [],
             observations=list(self.expect.observations.values()),
@@ -116,7 +135,8 @@ class CheckRun:
             raise Unimplemented(f"needs {check.function}")
         if check.precise and check.function not in program.arbitrary_precision:
             raise NotApplicable(f"{check.function} does not declare arbitrary precision")
-        if check.function in program.float32 and not (check.precise or self.entry.claim.float32):
+        has_float32_bounds = check.precise or check.theorem or self.entry.claim.float32
+        if check.function in program.float32 and not has_float32_bounds:
             raise NotApplicable("the claim has no bounds for float32")
         if check.uses_coq and self.selection.require_proofs:
             return

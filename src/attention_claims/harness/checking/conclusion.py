@@ -50,9 +50,10 @@ class Ledger:
         headline = _headline(entry, deciding)
         has_run = verdict in (Verdict.HOLDS, Verdict.NOT_APPLICABLE) and counted
         if has_run and (outside := self._selection.outside(claim)):
-            varied = {check.name for check in entry.checks if check.uses_settings}
+            varied = [check for check in entry.checks if check.uses_settings]
             verdict, reason = Verdict.NOT_APPLICABLE, outside
-            headline = _headline(entry, [check for check in counted if check.check in varied])
+            headline = _headline(entry, [c for c in counted if any(v.gave(c) for v in varied)])
+        judges_own = any(entry.own_reference(check.function) for check in checks)
         parts = _parts(entry)
         given = _given(entry, parts)
         return ClaimResult(
@@ -67,6 +68,7 @@ class Ledger:
             origin=claim.origin,
             findings=dict(claim.findings),
             settings=self._selection.settings[claim.id],
+            reference=claim.reference if self._program.is_reference and judges_own else None,
             headline=headline,
             checks=checks,
         )
@@ -102,13 +104,13 @@ def _rests_on_coq(check: CheckResult) -> bool:
 
 def _headline(entry: Entry, checks: list[CheckResult]) -> Observation | None:
     """The worst case of the first headline that was observed, unless another comparison failed."""
-    compared = [(c.check, o) for c in checks for o in c.observations if o.was_compared]
+    compared = [(c, o) for c in checks for o in c.observations if o.was_compared]
     failed = [o for _, o in compared if not o.passed]
     if checks and checks[0].verdict in FAILING:
         return next(iter(failed), None)
     for check in entry.checks:
-        own = [o for name, o in compared if name == check.name]
-        if wanted := [o for o in own if check.headline and o.name.startswith(check.headline)]:
+        own = [o for result, o in compared if check.gave(result) and check.headline is not None]
+        if wanted := [o for o in own if o.name.startswith(check.headline or "")]:
             worst_case = max(wanted, key=lambda observation: observation.severity)
             return failed[0] if failed and worst_case.passed else worst_case
     return next(iter(failed or [o for _, o in compared]), None)

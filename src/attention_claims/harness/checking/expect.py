@@ -9,11 +9,12 @@ import mpmath
 import numpy as np
 
 from attention_claims.contract import Real
-from attention_claims.harness.outcomes import Errored, Undecided, Violated
+from attention_claims.harness.outcomes import Errored, Outcome, Undecided, Violated
 from attention_claims.results.numbers import Stored, decimal
 from attention_claims.results.records import Observation, Relation, Row
+from attention_claims.results.text import plain
 
-_RELATIONS = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, "==": operator.eq}
+RELATIONS = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, "==": operator.eq}
 
 
 def stored(value: Any) -> Stored:
@@ -42,20 +43,21 @@ class Expect:
         self.series: dict[str, list[Row]] = {}
         self.comparisons = 0
         self.situation: str | None = None
+        self.cause: str | None = None  # of the latest call that gave no result
         self.unrecorded_bounds: set[Stored] = set()  # those on the error of a result
         self._recording = True
 
     def at_most(self, name: str, value: Real, bound: Real, **tags: Any) -> None:
-        self._compare(name, value, "<=", bound, tags)
+        self.compare(name, value, "<=", bound, tags)
 
     def below(self, name: str, value: Real, bound: Real) -> None:
-        self._compare(name, value, "<", bound, {})
+        self.compare(name, value, "<", bound, {})
 
     def at_least(self, name: str, value: Real, bound: Real) -> None:
-        self._compare(name, value, ">=", bound, {})
+        self.compare(name, value, ">=", bound, {})
 
     def equal(self, name: str, value: Real, promised: Real, **tags: Any) -> None:
-        self._compare(name, value, "==", promised, tags)
+        self.compare(name, value, "==", promised, tags)
 
     def identity(self, name: str, left: Any, right: Any) -> None:
         """Prove left = right in SymPy. It is violated only by a counterexample."""
@@ -75,6 +77,11 @@ class Expect:
             raise Undecided(f"{name}: SymPy found neither a proof nor a counterexample; {told}")
         else:
             self.equal(name, 0, 0)
+
+    def no_result(self, failure: Outcome) -> None:
+        """Record that a call outside the hypotheses gave no result, and why."""
+        self.cause = plain(failure.event)
+        self.equal("gave a result", False, True)
 
     def note(self, name: str, value: Real) -> None:
         """Record a measurement that has no bound. It does not count as a comparison."""
@@ -114,9 +121,10 @@ class Expect:
         finally:
             self._recording = before
 
-    def _compare(
+    def compare(
         self, name: str, value: Real, relation: Relation, bound: Real, tags: dict[str, Any]
     ) -> None:
+        """Any comparison. `tags` are further fields of its `Observation`."""
         if np.ndim(value) or np.ndim(bound):
             raise Errored(f"{name}: the check must compare single numbers, not arrays")
         kept_value, kept_bound = stored(value), stored(bound)
@@ -124,7 +132,7 @@ class Expect:
         if not mpmath.isfinite(promised):
             raise Errored(f"{name}: the check's bound is {kept_bound}, so it shows nothing")
         # Asking for the relation itself, never its negation, fails NaN and overlapping balls.
-        passed = bool(mpmath.isfinite(observed) and _RELATIONS[relation](value, bound))
+        passed = bool(mpmath.isfinite(observed) and RELATIONS[relation](value, bound))
         self.comparisons += 1
 
         observation = Observation(name, kept_value, relation, kept_bound, passed, **tags)

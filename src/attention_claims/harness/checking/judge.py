@@ -1,5 +1,6 @@
 """The `impl` fixture: it calls the implementation for a check, and holds it to the theorem."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -7,14 +8,13 @@ from typing import TypeVar
 
 from attention_claims.contract import Real
 from attention_claims.harness.checking import rates
+from attention_claims.harness.checking.allowances import ALLOWANCES, Allowance
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.checking.kinds import Bounds, as_bounds
 from attention_claims.harness.checking.luck import (
-    TRIES,
     Luck,
     beyond_luck,
     deciding_run,
-    reseeded,
     with_decoding,
 )
 from attention_claims.harness.checking.run import Run
@@ -38,7 +38,6 @@ class Judge:
         self.instance: Instance | None = None
         self.latest: Run | None = None
         self.bounds: Bounds = {}
-        self.luck: Luck | None = None
 
     @property
     def is_reference(self) -> bool:
@@ -53,6 +52,12 @@ class Judge:
     def is_float32(self) -> bool:
         """Whether it declares that it works in float32, where it is not given more digits."""
         return self.function in self.program.float32
+
+    @property
+    def rounding(self) -> float:
+        """The error that the function's `Allowance` excuses on a typical instance."""
+        allowance = ALLOWANCES.get(self.function, Allowance())
+        return self.by_type(allowance.float64, allowance.float32 or allowance.float64)
 
     def by_type(self, float64: Value, float32: Value) -> Value:
         return float32 if self.is_float32 else float64
@@ -69,28 +74,31 @@ class Judge:
     def solve(
         self,
         instance: Instance,
-        within: Real | Bounds,
+        within: Real | Bounds | None = None,
         *,
         forgive: Luck | None = None,
         lucky: bool = False,
     ) -> Run:
         """Require a result within the bounds.
 
+        Without `within`, the bounds and the rule for luck are the function's `Allowance`.
         `forgive` is a rule from `luck`, for cases where the paper's own procedure needs some.
         A try that it forgives is made again with another `rng`, unless it was the reference's.
         `lucky`, from release 0.1, forgives everything.
         """
+        if within is None:
+            instance, within, forgive = self._allowed(instance)
         instance, bounds = self._begin(instance), as_bounds(instance, within)
-        self.luck = None if self.is_reference else with_decoding if lucky else forgive
-        self.latest = run = deciding_run(self.program, instance, bounds, self.luck)
-        self._require_unless_unlucky(run, bounds, self.luck)
+        luck = None if self.is_reference else with_decoding if lucky else forgive
+        self.latest = run = deciding_run(self.program, instance, bounds, luck)
+        self._require_unless_unlucky(run, bounds, luck)
         self.require(run, bounds)
         return run
 
     def require(self, run: Run, within: Real | Bounds) -> None:
         """Require that the latest run's result is within the bounds."""
         if run.failure and self._expect.only_records:
-            self._expect.equal("gave a result", False, True)
+            self._expect.no_result(run.failure)
             return
         self.bounds, digits = as_bounds(run.instance, within), run.instance.digits or 0
         for name, bound in self.bounds.items():
@@ -107,10 +115,8 @@ class Judge:
     def solves_or_fails(self, instance: Instance, within: Real) -> None:
         """Where a result is too coarse for a misfit to show, it may not be wrong at every try."""
         instance, bounds = self._begin(instance), as_bounds(instance, within)
-        for tried in range(1 if self.is_reference else TRIES):
-            self.latest = run = Run.of(self.program, reseeded(instance, tried))
-            if run.failure or run.meets(bounds):
-                break
+        luck = None if self.is_reference else with_decoding
+        self.latest = run = deciding_run(self.program, instance, bounds, luck, may_fail=True)
         error = run.error if self._has_result(run) else 0
         with self._expect.about("it may refuse such an instance, but it returned a result"):
             self._expect.at_most("relative error, if it gave a result", error, within)
@@ -142,17 +148,23 @@ class Judge:
         self._expect.equal(f"refused with {run.refusal}", True, True)
 
     def tally(
-        self, instances: Iterable[Instance], within: Real | Bounds, forgive: Luck | None = None
+        self,
+        instances: Iterable[Instance],
+        within: Real | Bounds | None = None,
+        forgive: Luck | None = None,
     ) -> Counter[str]:
         """Count how independent trials end: "solved", "wrong", "refused" or "crashed".
 
-        With `forgive`, a result that is beyond luck fails the check at once.
+        With `forgive`, a result that is beyond luck fails the check at once. Without `within`,
+        both are the function's `Allowance`.
         """
         endings: Counter[str] = Counter()
-        failed = None
+        failed: tuple[Run, Bounds] | None = None
         for instance in instances:
+            if within is None:
+                instance, accuracy, forgive = self._allowed(instance)
+            bounds = as_bounds(instance, accuracy if within is None else within)
             run = self.run(instance, keep_transcript=forgive is not None)
-            bounds = as_bounds(instance, within)
             if run.meets(bounds):
                 endings["solved"] += 1
                 for name, bound in bounds.items():  # so that the gate knows what a success is
@@ -160,16 +172,16 @@ class Judge:
             else:
                 self._require_unless_unlucky(run, bounds, forgive)
                 endings["refused" if run.refusal else "crashed" if run.failure else "wrong"] += 1
-                failed = failed or run
+                failed = failed or (run, bounds)
         if failed:
-            self.instance, self.latest = failed.instance, failed
-            self.bounds = as_bounds(failed.instance, within)
+            self.latest, self.bounds = failed
+            self.instance = self.latest.instance
         return endings
 
     def succeeds(
         self,
         instances: Iterable[Instance],
-        within: Real | Bounds,
+        within: Real | Bounds | None = None,
         *,
         rate: float,
         forgive: Luck | None = None,
@@ -217,6 +229,16 @@ class Judge:
                 self.require(run, within)
         self._expect.equal("first tries are reliable", not test.is_unreliable, True)
 
+    def _allowed(self, instance: Instance) -> tuple[Instance, Real, Luck | None]:
+        """The call at the precision that its allowance gives it, its accuracy, and its luck."""
+        instance = replace(instance, float32=self.is_float32 and not instance.digits)
+        terms = ALLOWANCES.get(self.function, Allowance()).terms(instance, self.is_precise)
+        if self._expect.only_records and not terms.is_impossible:
+            return terms.applied_to(instance), terms.accuracy, terms.luck
+        if terms.obstacle or terms.bound == math.inf:
+            raise NotApplicable(terms.obstacle or "rounding could hide the truth here")
+        return terms.applied_to(instance), terms.bound, terms.luck
+
     def _require_unless_unlucky(self, run: Run, bounds: Bounds, luck: Luck | None) -> None:
         if luck and (reason := beyond_luck(run, bounds, luck)):
             with self._expect.about(f"this is no bad luck: {reason}"):
@@ -227,5 +249,5 @@ class Judge:
             raise Errored(f"the check judges {self.function}, but calls {instance.function}")
         self.calls += 1
         self.instance = replace(instance, float32=self.is_float32 and not instance.digits)
-        self.latest, self.bounds, self.luck = None, {}, None
+        self.latest, self.bounds = None, {}
         return self.instance

@@ -2,7 +2,7 @@
 
 Each rule looks at a result that missed its bounds, and says why that cannot be luck, or returns
 `None` if it can. Ending with no result at all can always be luck. A learner that is unlucky too
-often is caught by `Judge.is_reliable`.
+often is caught by a test of its first tries.
 """
 
 from collections.abc import Callable
@@ -39,8 +39,8 @@ def with_measurements(run: Run, bounds: Bounds) -> str | None:
     slack = bounds[RELATIVE] ** 0.5  # an iteration converges slowly on just such an instance
     if not relative_error(sensing.measure(a, b, run.result), t) <= slack:
         return "the result does not have the measured values"
-    excess = sensing.nuclear_norm(run.result) / sensing.nuclear_norm(run.instance.expected) - 1
-    return None if excess <= slack else "the true W has a smaller nuclear norm"
+    found, true = map(sensing.nuclear_norm, (run.result, run.instance.expected))
+    return None if found <= (1 + slack) * true else "the true W has a smaller nuclear norm"
 
 
 def with_rounding(run: Run, bounds: Bounds) -> str | None:
@@ -68,13 +68,19 @@ def reseeded(instance: Instance, tried: int) -> Instance:
     return replace(instance, seed=learner_seed(instance.seed, tried)) if tried else instance
 
 
-def deciding_run(program: Program, instance: Instance, bounds: Bounds, luck: Luck | None) -> Run:
-    """The first run that meets the bounds or is beyond luck, else the first that has a result."""
+def deciding_run(
+    program: Program, instance: Instance, bounds: Bounds, luck: Luck | None, may_fail: bool = False
+) -> Run:
+    """The first run that meets the bounds or is beyond luck, else the first that has a result.
+
+    With `may_fail`, a run that has no result decides too.
+    """
     unlucky = []
     for tried in range(TRIES):
         run = Run.of(program, reseeded(instance, tried), keep_transcript=luck is not None)
         run.retried = tried > 0
-        if luck is None or run.meets(bounds) or beyond_luck(run, bounds, luck):
+        is_accepted = run.meets(bounds) or (may_fail and run.failure)
+        if luck is None or is_accepted or beyond_luck(run, bounds, luck):
             return run
         unlucky.append(run)
     return min(unlucky, key=lambda run: bool(run.failure))

@@ -9,12 +9,11 @@ import numpy as np
 
 from attention_claims.contract import Array, Real
 from attention_claims.contract.numbers import precision
-from attention_claims.harness.checking.distance import ABSOLUTE, RELATIVE, norm
+from attention_claims.harness.checking.distance import ABSOLUTE, IN_V, IN_W, RELATIVE
 from attention_claims.harness.checking.kinds import Bounds, Malformed, errors, kind_of, parse
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.running.program import Program, Raised, Refused
-from attention_claims.harness.truth.models import Attention
 
 
 @dataclass
@@ -54,21 +53,35 @@ class Run:
         return errors(self.instance, self.result)
 
     @property
+    def main_error(self) -> str:
+        """The name of `error`, which is relative, but for a lone number."""
+        return RELATIVE if RELATIVE in self.errors else ABSOLUTE
+
+    @property
     def error(self) -> Real:
-        """The main error: relative, but for a lone number."""
-        return self.errors[RELATIVE if RELATIVE in self.errors else ABSOLUTE]
+        return self.errors[self.main_error]
+
+    @property
+    def error_in_w(self) -> Real:
+        """‖Ŵ − W‖_F."""
+        return self.errors[IN_W]
+
+    @property
+    def error_in_v(self) -> Real:
+        """‖v̂ − v‖."""
+        return self.errors[IN_V]
 
     @cached_property
     def misfit(self) -> Real:
-        """The worst gap between the result's answers and the oracle's, relative to ‖x‖·‖v‖."""
+        """The worst gap between the result's answers and the oracle's, relative to their terms."""
         instance, truth = self.instance, self.instance.model
-        assert isinstance(truth, Attention)
+        assert truth
         found = kind_of(instance.row).model(instance, self.result).function(instance.digits)
-        size, gaps = sum(norm(v) for v in truth.v) or 1, [0.0]
+        gaps = [0.0]
         with precision(instance.digits), np.errstate(all="ignore"):
             for X, y in self.transcript:
-                lengths = np.hypot.reduce(abs(X.astype(np.float64)), axis=2).max(axis=1)
-                gaps += list(abs(found(X) - y) / (size * np.where(lengths > 0, lengths, 1)))
+                sizes, misses = truth.size_of_terms(X), abs(found(X) - y).reshape(len(X), -1)
+                gaps += list(misses.max(axis=1) / np.where(sizes > 0, sizes, 1))
         return max(gap if gap == gap else math.inf for gap in gaps)
 
     @property

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
+from unittest.mock import patch
 
 import hypothesis
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 from hypothesis.strategies import SearchStrategy
 
 from attention_claims.harness.checking.expect import Expect
@@ -20,6 +23,18 @@ SHRINK_SECONDS = 3
 
 class _Enough(BaseException):
     """Stops Hypothesis, which would treat any ordinary exception as another failure."""
+
+
+def _without_local_constants() -> AbstractContextManager[object]:
+    """Hypothesis also draws the constants of whichever local modules are imported.
+
+    The seed alone would then not fix the examples. It has no setting for this.
+    """
+    if not hasattr(providers, "_get_local_constants"):  # it is private, and may go
+        return nullcontext()
+    none = Constants()
+    providers.CONSTANTS_CACHE.cache.clear()
+    return patch.object(providers, "_get_local_constants", lambda: none)
 
 
 class Search:
@@ -56,7 +71,7 @@ class Search:
                 raise
 
         before = self._expect.comparisons
-        with self._expect.unrecorded():
+        with self._expect.unrecorded(), _without_local_constants():
             with suppress(Outcome, _Enough, hypothesis.errors.Flaky):
                 attempt()
             if failures:

@@ -11,7 +11,7 @@ from attention_claims.harness.truth.models import Transformer
 from attention_claims.results.records import LOOKS_LIKE_FLOAT32
 
 NEARLY_RIGHT = 0.1
-"""float32 may be off by this much where an instance is made for float64."""
+"""Noise, or float32 on an instance that is made for float64, may explain an error this large."""
 
 
 def diagnose(run: Run) -> str | None:
@@ -21,7 +21,8 @@ def diagnose(run: Run) -> str | None:
         is_narrow = not (run.instance.float32 or run.instance.digits) and _is_float32(run.result)
         # A mistake must explain most of the error.
         mistakes = kind.mistakes(run.instance, run.result, min(error / 30, 1e-2))
-        mistake = None if is_narrow and error < NEARLY_RIGHT else next(mistakes, None)
+        is_blurred = (is_narrow or run.instance.noise) and error < NEARLY_RIGHT
+        mistake = None if is_blurred else next(mistakes, None)
     return mistake or (LOOKS_LIKE_FLOAT32 if is_narrow else _digits(run, error))
 
 
@@ -45,6 +46,8 @@ def _is_float32(result: Any) -> bool:
 def _numbers(result: Any) -> Array:
     if isinstance(result, Transformer):
         return result.W.ravel()
+    if isinstance(result, dict):
+        return _numbers(list(result.values()))
     if isinstance(result, list | tuple):
         return np.concatenate([[], *map(_numbers, result)])
     return np.ravel(result)

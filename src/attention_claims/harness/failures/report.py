@@ -12,7 +12,6 @@ from attention_claims.harness.checking.luck import deciding_run
 from attention_claims.harness.failures.describe import describe, show
 from attention_claims.harness.failures.diagnose import diagnose
 from attention_claims.harness.failures.saved import save_instance
-from attention_claims.harness.failures.shrink import shrink
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.results.records import LOOKS_LIKE_FLOAT32
@@ -47,10 +46,16 @@ def failure_report(
     ]
     if failed.judge and failed.judge.instance:
         sections += _about_the_call(failed, failed.judge, save_to, thorough)
+    elif thorough and failed.shrink:
+        sections.append(("smaller", [failed.shrink(), *str(failed.expect.situation).splitlines()]))
     sections.append(("traceback", [line[:500] for line in outcome.detail.splitlines()[-40:]]))
 
     alone = [] if failed.diagnosis == STATEFUL else ["-k", test]
     sections.append(("reproduce", [shlex.join(command + alone)]))
+    folders = [f"--claims-dir={failed.entry.folder}"] * bool(failed.entry.folder)
+    sections.append(
+        ("learn more", [shlex.join(["attention-claims", "explain", claim.id, *folders])])
+    )
     lines = [f"{claim.id}: {failed.name}"]
     for title, body in sections:
         lines += [f"  {'' if k else title:<11}{plain(line)}" for k, line in enumerate(body)]
@@ -61,14 +66,15 @@ def _about_the_call(
     failed: CheckRun, judge: Judge, save_to: Path | None, thorough: bool
 ) -> list[Section]:
     assert judge.instance
-    run, program, bounds = judge.latest, judge.program, judge.bounds
-    output, smaller = program.output().splitlines()[-20:], []
-    if run and bounds:
-        if thorough and _passes_afresh(judge):
-            failed.diagnosis = STATEFUL
-        elif thorough and (small := shrink(program, run, bounds, judge.luck)) is not run:
-            run, smaller = small, ["(made smaller than the one that failed first)"]
+    output, smaller, first = judge.program.output().splitlines()[-20:], [], judge.latest
+    if thorough and first and judge.bounds and _passes_afresh(judge):
+        failed.diagnosis = STATEFUL
+    elif thorough and failed.shrink:
+        complaint = failed.shrink()
+        if judge.latest is not first:
+            smaller = [f"(made smaller than the one that failed first. Here {complaint[:300]})"]
 
+    run, bounds = judge.latest, judge.bounds
     instance = run.instance if run else judge.instance
     sections = [
         ("diagnosis", [failed.diagnosis] if failed.diagnosis else []),
@@ -95,7 +101,7 @@ def _saved(failed: CheckRun, instance: Instance, bounds: Bounds, folder: Path | 
     name = re.sub(r"[^\w.-]+", "-", f"{failed.claim_id}.{failed.name}").strip("-")
     try:
         save_instance(path := folder / f"{name}.json", instance, bounds)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         return "not saved", [str(error)]
     return "saved", [f"attention_claims.load_instance({str(path)!r})"]
 

@@ -18,7 +18,10 @@ def truth_precision(digits: int | None) -> int:
     return (digits or 16) + EXTRA_DIGITS
 
 
-def attention_call(X: Array, model: Attention, label: str, digits: int | None = None) -> Instance:
+def attention_call(
+    X: Array, model: Attention, label: str = "", digits: int | None = None
+) -> Instance:
+    """`attention(X, heads)`, whose right result is the definition's."""
     if digits:
         X, model = as_mpf(X), model if model.W.dtype == object else model.at_precision(digits)
     with mpmath.workdps(truth_precision(digits)):
@@ -27,7 +30,9 @@ def attention_call(X: Array, model: Attention, label: str, digits: int | None = 
     return Instance(FUNCTIONS["attention"], label, arguments, expected=expected, digits=digits)
 
 
-def clipped_logit_call(alpha: Real, label: str, digits: int | None = None) -> Instance:
+def clipped_logit_call(alpha: Real, label: str = "", digits: int | None = None) -> Instance:
+    """`clipped_logit(alpha)`, with its right result."""
+    alpha = as_mpf(alpha).item() if digits else alpha
     with mpmath.workdps(truth_precision(digits)):
         inside = 0 < alpha < 1
         score = mpmath.log(alpha / (1 - mpmath.mpf(alpha))) if inside else mpmath.sign(alpha - 0.5)

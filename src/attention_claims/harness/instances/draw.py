@@ -10,7 +10,10 @@ from attention_claims.contract import Array
 from attention_claims.contract.functions import Function, row_of
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.truth.models import Attention, Model, Transformer
-from attention_claims.harness.truth.noise import Noise
+from attention_claims.harness.truth.noise import Channel
+
+LOOSENESS = 1.01, 2.0
+"""How many times too large `norm_bound` is, where a theorem has no bound of its own."""
 
 
 def derived_seed(*parts: object) -> int:
@@ -85,16 +88,26 @@ class Draw:
         label: str = "Gaussian weights",
         *,
         digits: int | None = None,
-        noise: Noise | None = None,
+        noise: Channel | None = None,
         **arguments: Any,
     ) -> Instance:
         """A learner's problem. Unless it is given, `norm_bound` is up to twice too large."""
         row = row_of(function)
-        largest = max(np.linalg.norm(model.W.astype(float), axis=(1, 2)), default=0.0)
-        loose_bound = float(largest * self.rng.uniform(1.01, 2)) or 1.0
-        if digits is not None and model.W.dtype != object:
+        arguments = offered(row, model, self.rng.uniform(*LOOSENESS), arguments)
+        if digits is not None and np.asarray(next(iter(model.parts().values()))).dtype != object:
             model = model.at_precision(digits)
-        bound = {"norm_bound": loose_bound} if "norm_bound" in row.arguments else {}
-        arguments = {"d": model.d, **bound, **arguments}
         seed = learner_seed(*self._key, next(self._calls))
         return Instance(row, label, arguments, model, None, digits, noise, seed)
+
+
+def offered(row: Function, model: Model, looseness: float, given: dict[str, Any]) -> dict[str, Any]:
+    """A learner's keywords: `d`, those that are given, and else a loose `norm_bound`."""
+    arguments = {"d": model.d}
+    if "norm_bound" in row.arguments and "norm_bound" not in given and hasattr(model, "W"):
+        given = {"norm_bound": largest_norm(model.W) * looseness or 1.0, **given}
+    return arguments | given
+
+
+def largest_norm(W: Array) -> float:
+    """The largest Frobenius norm in a stack of matrices."""
+    return float(np.linalg.norm(np.asarray(W, dtype=np.float64), axis=(-2, -1)).max(initial=0))

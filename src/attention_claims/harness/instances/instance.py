@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from attention_claims.contract import Array
+from attention_claims.contract import Array, Real
 from attention_claims.contract.functions import Function
 from attention_claims.harness.instances.limits import LimitedOracle, Limits, limits_of
 from attention_claims.harness.truth.models import BatchFunction, Model
-from attention_claims.harness.truth.noise import Noise
+from attention_claims.harness.truth.noise import Channel
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,9 @@ class Instance:
         arguments: What the function is given, by name, apart from the oracle and `rng`.
         model: What a learner's oracle hides.
         expected: The right result of a direct function.
-        seed: Seeds the learner's `rng`. It is unrelated to the model.
+        noise: What the oracle does to the true answers.
+        seed: Seeds the learner's `rng` and, apart from it, random noise. It is unrelated to the
+            model.
         float32: The function works in float32, so its tokens are rounded more coarsely.
     """
 
@@ -31,7 +33,7 @@ class Instance:
     model: Model | None = None
     expected: Any = None
     digits: int | None = None
-    noise: Noise | None = None
+    noise: Channel | None = None
     seed: int = 0
     float32: bool = False
 
@@ -43,19 +45,27 @@ class Instance:
     def limits(self) -> Limits:
         return limits_of(self.row, self.float32, **self.arguments)
 
-    def oracle(self, transcript: list[tuple[Array, Array]] | None = None) -> LimitedOracle:
-        """A fresh oracle with the theorem's limits. It appends each batch to `transcript`."""
+    @property
+    def tolerance(self) -> Real:
+        """The noise that the learner is told of."""
+        return getattr(self.noise, "tolerance", 0)
+
+    def answers(self) -> BatchFunction:
+        """The oracle's function, with no limits. Random noise starts afresh."""
         if self.model is None:
             raise ValueError(f"{self.function} is called directly: it has no oracle")
         fn = self.model.function(self.digits)
         if self.noise:
-            fn = self.noise.added_to(fn)
-        if self.row.labels:
-            fn = _signs(fn)
-        if transcript is not None:
-            fn = _recorded(fn, transcript)
-        tolerance = self.noise.tolerance if self.noise else 0
-        return LimitedOracle(fn, self.model.d, self.limits, digits=self.digits, tolerance=tolerance)
+            apart = np.random.SeedSequence(self.seed, spawn_key=[2**31])
+            fn = self.noise.around(fn, np.random.default_rng(apart))
+        return _signs(fn) if self.row.labels else fn
+
+    def oracle(self, transcript: list[tuple[Array, Array]] | None = None) -> LimitedOracle:
+        """A fresh oracle with the theorem's limits. It appends each batch to `transcript`."""
+        fn = self.answers() if transcript is None else _recorded(self.answers(), transcript)
+        assert self.model
+        d, limits = self.model.d, self.limits
+        return LimitedOracle(fn, d, limits, digits=self.digits, tolerance=self.tolerance)
 
 
 def _signs(fn: BatchFunction) -> BatchFunction:

@@ -30,6 +30,11 @@ class Limits:
     token_norm: float = math.inf
     norm_tolerance: float = NORM_TOLERANCE
 
+    def in_coq(self) -> dict[str, float]:
+        """The limits that there are, under the names that `coq.states` knows them by."""
+        named = {"queries": self.queries, "tokens": self.length, "radius": self.token_norm}
+        return {name: limit for name, limit in named.items() if limit < math.inf}
+
 
 def limits_of(function: str | Function, float32: bool = False, /, **arguments: Any) -> Limits:
     """What the oracle allows a call with these arguments."""
@@ -54,7 +59,7 @@ class LimitedOracle(Oracle):
         digits: int | None = None,
         tolerance: Real = 0,
     ) -> None:
-        super().__init__(fn, d, digits=digits, tolerance=tolerance)
+        super().__init__(fn, d, digits=digits, tolerance=tolerance, vector_answers=True)
         self.limits = limits
         self.longest = 0
         self.breach: str | None = None

@@ -87,7 +87,7 @@ def add_options(option: Callable[..., object]) -> None:
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """A check that no session has taken up would only complain of missing fixtures."""
     for item in items:
-        is_check = hasattr(getattr(item, "function", None), "claims_check")
+        is_check = hasattr(getattr(item, "function", None), "claims_checks")
         if is_check and CHECK_RUN not in item.stash:
             raise pytest.UsageError(
                 f"{item.path} is a claim: run it with "

@@ -19,10 +19,14 @@ from attention_claims.harness.instances.draw import Draw, derived_seed
 from attention_claims.harness.plugin import CHECK_RUN
 from attention_claims.harness.plugin.options import PROFILES
 from attention_claims.harness.running.loading import REFERENCE
+from attention_claims.harness.theorems.checks import DerivedCheck
 
-__all__ = ["coq", "draw", "effort", "expect", "impl", "reference", "search", "settings"]
+__all__ = ["coq", "derived", "draw", "effort", "expect", "impl", "reference", "search", "settings"]
 
 Effort = Callable[[Any, Any, Any], Any]
+
+MISS = 0.05, 2e-3, 1e-9
+"""For each profile, the chance of passing a learner that fails one call in four."""
 
 
 def _run(request: pytest.FixtureRequest) -> CheckRun:
@@ -41,8 +45,16 @@ def impl(request: pytest.FixtureRequest, effort: Effort) -> Judge:
     """The implementation under test."""
     run = _run(request)
     assert run.check.function
-    run.judge = Judge(run.program, run.check.function, run.expect, miss=effort(0.05, 2e-3, 1e-9))
+    run.judge = Judge(run.program, run.check.function, run.expect, effort(*MISS))
     return run.judge
+
+
+@pytest.fixture
+def derived(request: pytest.FixtureRequest, effort: Effort) -> DerivedCheck:
+    """What runs a `theorem`'s body."""
+    if _run(request).check.function:
+        request.getfixturevalue("impl")
+    return DerivedCheck(_run(request), effort(0.25, 1, 5), effort(*MISS))
 
 
 @pytest.fixture
@@ -83,8 +95,15 @@ def draw(request: pytest.FixtureRequest) -> Draw:
 @pytest.fixture
 def settings(request: pytest.FixtureRequest) -> SimpleNamespace:
     """The claim's settings, as attributes."""
-    run = _run(request)
-    return SimpleNamespace(**run.selection.settings[run.claim_id])
+    own = _run(request).settings
+
+    class Watched(SimpleNamespace):
+        def __getattribute__(self, name: str) -> Any:
+            if name == "__dict__":  # as in vars(settings)
+                own.read.update(own)
+            return own[name] if name in own else super().__getattribute__(name)
+
+    return Watched(**own)
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from attention_claims.contract.functions import FUNCTIONS
 from attention_claims.harness.catalogue import Entry, functions_of
 from attention_claims.harness.checking.kinds import kind_of
 from attention_claims.harness.claim import Check
@@ -49,9 +48,8 @@ class Programs:
                     config.add_cleanup(own.stop)
 
     def of(self, entry: Entry, check: Check) -> Program:
-        if check.function is None or check.function in FUNCTIONS:
-            return self.judged
-        return self._own.get(entry.claim.id, self.judged)
+        own = self._own.get(entry.claim.id)
+        return own if own and entry.own_reference(check.function) else self.judged
 
 
 def _timeout(config: pytest.Config) -> float:

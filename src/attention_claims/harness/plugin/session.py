@@ -12,7 +12,7 @@ import pytest
 from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.checking.check_run import CheckRun
 from attention_claims.harness.checking.conclusion import Ledger
-from attention_claims.harness.claim import check_of
+from attention_claims.harness.claim import checks_of
 from attention_claims.harness.failures.report import brief_report, diagnosis_of, failure_report
 from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
 from attention_claims.harness.plugin import CHECK_RUN, UNDERSTOOD, fixtures
@@ -73,10 +73,12 @@ class ClaimsSession:
     ) -> Generator[None, Any, Any]:
         """Plan every check here, before `-k`, `--lf` or a node id can hide some."""
         items = yield
-        if (check := check_of(obj)) and (entry := self._entry_in(collector.path)):
-            program, planned = self.programs.of(entry, check), self.ledger.planned[entry.claim.id]
+        if (checks := checks_of(obj)) and (entry := self._entry_in(collector.path)):
+            planned = self.ledger.planned[entry.claim.id]
+            program, stem = self.programs.of(entry, checks[0]), checks[0].name.partition("[")[0]
             for item in items or ():
-                name = check.name + item.name.removeprefix(item.originalname)
+                name = stem + item.name.removeprefix(item.originalname)
+                check = next((check for check in checks if check.name == name), checks[0])
                 item.stash[CHECK_RUN] = CheckRun(entry, check, name, self.selection, program)
                 if name not in planned:
                     planned.append(name)
@@ -152,7 +154,7 @@ class ClaimsSession:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if (run := item.stash.get(CHECK_RUN, None)) and (call.when == "call" or call.excinfo):
-            if call.excinfo and not run.outcome:  # ended by pytest: a fixture, a mark, a skip
+            if call.excinfo and not run.has_ended:  # ended by pytest: a fixture, a mark, a skip
                 skipped = call.excinfo.errisinstance(pytest.skip.Exception)
                 run.outcome = (NotApplicable if skipped else Errored)(call.excinfo.exconly())
             result, planned = msgspec.to_builtins(run.result()), self.ledger.planned[run.claim_id]

@@ -1,5 +1,6 @@
 """A child process that can be timed out, whose output is kept, and that leaves nothing behind."""
 
+import math
 import os
 import signal
 import subprocess
@@ -11,6 +12,9 @@ from contextlib import contextmanager, suppress
 
 KEPT_OUTPUT = 4000
 """Bytes of a child's latest output that are kept for a report."""
+
+WATCH_SECONDS = 0.05
+"""How often the deadline is looked at."""
 
 # Waits for its input to close, which happens even if the harness is killed, then ends the group.
 _REAPER = 'read _; kill -s KILL -- "-$0" 2>/dev/null'
@@ -37,6 +41,8 @@ class Child:
         self._output, self.printed = b"", 0
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
+        self._deadline, self._stopped = math.inf, threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
         self._reaper = None
         if sys.platform != "win32":
             reaper = ["/bin/sh", "-c", _REAPER, str(self._process.pid)]
@@ -46,13 +52,11 @@ class Child:
     def deadline(self, seconds: float) -> Iterator[None]:
         """Kill the child if the block takes longer, which ends any read or write that waits."""
         self._output, self.printed = b"", 0
-        timer = threading.Timer(seconds, self._time_out)
-        timer.daemon = True
-        timer.start()
+        self._deadline = time.monotonic() + seconds
         try:
             yield
         finally:
-            timer.cancel()
+            self._deadline = math.inf
 
     def output(self) -> str:
         """The end of what the child has printed since the last deadline began."""
@@ -70,6 +74,7 @@ class Child:
         return f"the process exited with status {status}"
 
     def stop(self) -> None:
+        self._stopped.set()
         self._kill()
         self._process.wait()
         self._listener.join(timeout=1)
@@ -81,9 +86,13 @@ class Child:
             self._reaper.communicate()
             self._reaper = None
 
-    def _time_out(self) -> None:
-        self.timed_out = True
-        self._kill()
+    def _watch(self) -> None:
+        """One thread serves every deadline, since starting a timer costs more than a small call."""
+        while not self._stopped.wait(WATCH_SECONDS):
+            if time.monotonic() > self._deadline:
+                self.timed_out = True
+                self._kill()
+                break
 
     def _kill(self) -> None:
         with suppress(OSError):

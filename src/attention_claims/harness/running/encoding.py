@@ -33,6 +33,8 @@ def decode(value: Any) -> Any:
     """Nested lists with each decimal string as an `mpf` that keeps all of its digits."""
     if isinstance(value, list):
         return [decode(item) for item in value]
+    if isinstance(value, dict):
+        return {name: decode(item) for name, item in value.items()}
     return _number(value) if isinstance(value, str) else value
 
 

@@ -17,6 +17,7 @@ from attention_claims.contract.functions import FUNCTIONS
 from attention_claims.contract.numbers import precision
 
 REFERENCE = "attention_claims.reference"
+TEXTBOOK = f"{REFERENCE}.textbook"
 
 
 class LoadError(Exception):
@@ -91,7 +92,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 
 def _import_name(name: str) -> Any:
-    if name != REFERENCE:
+    if name not in (REFERENCE, TEXTBOOK):
         sys.path.insert(0, str(Path.cwd()))
     try:
         return importlib.import_module(name)

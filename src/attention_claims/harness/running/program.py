@@ -14,7 +14,13 @@ from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.instances.limits import LimitedOracle, LimitExceeded
 from attention_claims.harness.outcomes import Errored, Violated
 from attention_claims.harness.running.child import Child
-from attention_claims.harness.running.loading import REFERENCE, LoadError, did_you_mean, nearest
+from attention_claims.harness.running.loading import (
+    REFERENCE,
+    TEXTBOOK,
+    LoadError,
+    did_you_mean,
+    nearest,
+)
 from attention_claims.harness.running.wire import JsonWire, Message, PickleWire, ProtocolError, Wire
 
 PROTOCOL = 1
@@ -65,8 +71,8 @@ class Program:
     def for_python(cls, spec: str, wanted: list[str], timeout: float) -> Self:
         worker = [sys.executable, "-u", "-P", "-m", "attention_claims.harness.running.worker"]
         program = cls(spec, [*worker, spec, *wanted], PickleWire(), wanted, timeout)
-        if spec == REFERENCE:
-            program.is_reference, program.borrowed, program.near_misses = True, [], []
+        if spec in (REFERENCE, TEXTBOOK):
+            program.is_reference, program.borrowed, program.near_misses = spec == REFERENCE, [], []
         return program
 
     @classmethod

@@ -7,8 +7,9 @@ import pickle
 import sys
 import threading
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -65,8 +66,8 @@ class RemoteOracle(Oracle):
                 raise ValueError(reply["message"])
             return reply["y"]
 
-        d = request["arguments"]["d"]
-        super().__init__(ask, d, digits=request["digits"], tolerance=request["tolerance"])
+        d, digits, tolerance = request["arguments"]["d"], request["digits"], request["tolerance"]
+        super().__init__(ask, d, digits=digits, tolerance=tolerance, vector_answers=True)
         self._pipe, self._has_ended = pipe, False
 
     def end(self) -> None:
@@ -76,7 +77,7 @@ class RemoteOracle(Oracle):
 
 
 def portable(value: Any, depth: int = 0) -> Any:
-    """A result as plain numbers and lists, so that the harness needs none of its classes."""
+    """A result as plain numbers, lists and dicts, so that the harness needs none of its classes."""
     if value is None or type(value) in (int, float, complex, bool, Fraction, Decimal):
         return value
     if isinstance(value, mpmath.matrix):
@@ -92,6 +93,10 @@ def portable(value: Any, depth: int = 0) -> Any:
         value = array.tolist()
         if array.ndim == 0 and depth < 8:
             return portable(value, depth + 1)
+    if is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, Mapping) and depth < 8:
+        return {str(name): portable(item, depth + 1) for name, item in value.items()}
     if isinstance(value, list | tuple) and depth < 8:
         return [portable(item, depth + 1) for item in value]
     return f"<{type(value).__name__}>"

@@ -1,7 +1,8 @@
 """The true models that the oracles hide."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import mpmath
@@ -13,12 +14,51 @@ from attention_claims.contract.numbers import as_mpf
 from attention_claims.contract.precision import ball_precision
 from attention_claims.harness.truth import definition
 from attention_claims.harness.truth.precise import PreciseHeads
+from attention_claims.harness.truth.record import Record
 
 BatchFunction = Callable[[Array], Array]
 
 
+class Model(Record):
+    """What an oracle hides. A subclass annotates its parameters as fields, and defines `answer`."""
+
+    @cached_property
+    def d(self) -> int:
+        """The width of a token. Unless you override this, it is the first array's last axis."""
+        return int(next(np.shape(part)[-1] for part in self.parts().values() if np.ndim(part)))
+
+    def answer(self, X: Array) -> Array:
+        """The true answers to a batch of shape (B, N, d): B numbers, or B vectors."""
+        raise NotImplementedError(f"{type(self).__name__} must define answer(self, X)")
+
+    def parameters(self) -> dict[str, Any]:
+        """What a learner that returns "parameters" must find, by name and in order.
+
+        Override this to leave out a field that the learner is told, or cannot identify.
+        """
+        return self.parts()
+
+    def function(self, digits: int | None = None) -> BatchFunction:
+        """The batch function that an oracle runs. With `digits`, `answer` gets `mpf` tokens."""
+        return (lambda X: self.answer(as_mpf(X))) if digits else self.answer
+
+    def at_precision(self, digits: int) -> Self:
+        """The model, with parameters that need all of `digits` to write down."""
+        filled = {name: with_all_digits(part, digits) for name, part in self.parameters().items()}
+        return self.with_parameters(filled)
+
+    def with_parameters(self, parameters: dict[str, Any]) -> Self:
+        """A copy with these fields replaced."""
+        numbers = {name: np.asarray(part)[()] for name, part in parameters.items()}
+        return replace(self, **numbers)  # type: ignore[type-var]
+
+    def size_of_terms(self, X: Array) -> Array:
+        """For each query, the size that the rounding of its answer is relative to."""
+        return np.full(len(X), float(abs(self.answer(X)).max()))
+
+
 @dataclass(frozen=True, eq=False)
-class Attention:
+class Attention(Model):
     """A sum of H heads: W has shape (H, d, d) and v has shape (H, d)."""
 
     W: Array
@@ -30,17 +70,23 @@ class Attention:
         return cls(np.array(W, dtype=np.float64), np.array(v, dtype=np.float64))
 
     @property
-    def d(self) -> int:
-        return int(self.W.shape[-1])
-
-    @property
     def heads(self) -> list[Head]:
         return list(zip(self.W, self.v, strict=True))
 
+    def answer(self, X: Array) -> Array:
+        return _outputs(self.W, self.v[:, :, None], X)[:, 0]
+
     def function(self, digits: int | None = None) -> BatchFunction:
-        """The batch function that an oracle runs."""
-        outputs = _heads_function(self.W, self.v[:, :, None], digits)
+        if digits is None:
+            return self.answer
+        outputs = PreciseHeads(self.W, self.v[:, :, None], digits)
         return lambda X: outputs(X)[:, 0]
+
+    def size_of_terms(self, X: Array) -> Array:
+        """‖x‖·Σ‖v_h‖, and more at large scores, whose own rounding moves the weights."""
+        X, W, v = (abs(np.asarray(part, dtype=np.float64)) for part in (X, self.W, self.v))
+        values = np.hypot.reduce(X, axis=2).max(axis=1) * np.hypot.reduce(v, axis=1).sum()
+        return np.asarray(values * np.maximum(1, _scores(W, X).max(axis=(0, 2)) / 100))
 
     def by_definition(self, X: Array) -> Real:
         """F(X) from the plain definition, at mpmath's current precision."""
@@ -54,10 +100,7 @@ class Attention:
             heads = zip(balls(self.W), balls(self.v), strict=True)
             return definition.attention(balls(X), heads, arb.exp)
 
-    def at_precision(self, digits: int) -> "Attention":
-        return Attention(with_all_digits(self.W, digits), with_all_digits(self.v, digits))
-
-    filled_to = at_precision  # its name in release 0.1
+    filled_to = Model.at_precision  # its name in release 0.1
 
     def restricted(self, coordinates: list[int]) -> "Attention":
         return Attention(self.W[:, coordinates][:, :, coordinates], self.v[:, coordinates])
@@ -78,37 +121,31 @@ class Attention:
 
 
 @dataclass(frozen=True, eq=False)
-class Transformer:
+class Transformer(Model):
     """One layer with no biases: W has shape (H, d, d), A has (H, d, m) and w has (m,)."""
 
     W: Array
     A: Array
     w: Array
 
-    @property
-    def d(self) -> int:
-        return int(self.W.shape[-1])
+    def answer(self, X: Array) -> Array:
+        return np.asarray(np.maximum(_outputs(self.W, self.A, X), 0) @ self.w.astype(np.float64))
 
     def function(self, digits: int | None = None) -> BatchFunction:
-        """The batch function that an oracle runs."""
-        outputs = _heads_function(self.W, self.A, digits)
-        w = self.w.astype(np.float64) if digits is None else self.w
-        return lambda X: np.maximum(outputs(X), 0) @ w
+        if digits is None:
+            return self.answer
+        outputs = PreciseHeads(self.W, self.A, digits)
+        return lambda X: np.maximum(outputs(X), 0) @ self.w
 
     def by_definition(self, X: Array) -> Real:
         """TF(X) from the plain definition, at mpmath's current precision."""
         heads = zip(as_mpf(self.W), as_mpf(self.A), strict=True)
         return definition.transformer(as_mpf(X), heads, as_mpf(self.w))
 
-    def at_precision(self, digits: int) -> "Transformer":
-        return Transformer(
-            with_all_digits(self.W, digits), with_all_digits(self.A, digits), as_mpf(self.w)
-        )
+    def at_precision(self, digits: int) -> Self:
+        return replace(super().at_precision(digits), w=as_mpf(self.w))  # A·w is then filled once
 
     filled_to = at_precision  # its name in release 0.1
-
-
-Model = Attention | Transformer
 
 
 def with_all_digits(values: Array, digits: int) -> Array:
@@ -123,17 +160,19 @@ def with_all_digits(values: Array, digits: int) -> Array:
     return np.asarray(scale(values), dtype=object)
 
 
-def _heads_function(W: Array, A: Array, digits: int | None) -> BatchFunction:
-    """X ↦ Σ_h A_hᵀ Xᵀ softmax(X W_h x_N), from shape (B, N, d) to (B, m)."""
-    if digits is not None:
-        return PreciseHeads(W, A, digits)
-    W, A = np.asarray(W, dtype=np.float64), np.asarray(A, dtype=np.float64)
+def _scores(W: Array, X: Array) -> Array:
+    """x_iᵀ W_h x_N, of shape (H, B, N)."""
+    last = X[:, -1]
+    # Probes mostly come in batches that share their last token, which saves a factor of d.
+    keys = (last[:1] if (last == last[0]).all() else last) @ W.mT
+    return np.asarray(np.vecdot(X, keys[:, :, None]))
 
-    def outputs(X: Array) -> Array:
-        scores = np.einsum("bnd,hbd->hbn", X, X[:, -1] @ W.mT)
-        weights = np.exp(scores - scores.max(axis=2, keepdims=True))
-        weights /= weights.sum(axis=2, keepdims=True)
-        values = (X.reshape(-1, X.shape[-1]) @ A).reshape(*weights.shape, A.shape[-1])
-        return np.asarray(np.einsum("hbn,hbnm->hbm", weights, values).sum(axis=0))
 
-    return outputs
+def _outputs(W: Array, A: Array, X: Array) -> Array:
+    """Σ_h A_hᵀ Xᵀ softmax(X W_h x_N) in float64, from shape (B, N, d) to (B, m)."""
+    scores = _scores(np.asarray(W, dtype=np.float64), X)
+    weights = np.exp(scores - scores.max(axis=2, keepdims=True))
+    weights /= weights.sum(axis=2, keepdims=True)
+    values = X.reshape(-1, X.shape[-1]) @ np.asarray(A, dtype=np.float64)
+    values = values.reshape(*weights.shape, A.shape[-1])
+    return np.asarray(np.einsum("hbn,hbnm->hbm", weights, values).sum(axis=0))

@@ -1,4 +1,4 @@
-"""Ways to spend a tolerance τ. Each depends on the query alone, so a repeat gets the same noise."""
+"""What an oracle does to the true answers before the learner sees them."""
 
 import hashlib
 from collections.abc import Callable
@@ -9,6 +9,7 @@ import numpy as np
 from attention_claims.contract import Array, Real
 from attention_claims.contract.numbers import as_mpf
 from attention_claims.harness.truth.models import BatchFunction
+from attention_claims.harness.truth.record import Record
 
 Shape = Callable[[Array, Array, BatchFunction], Array]
 """From the queries, the true answers in units of τ, and the model, to the noise in units of τ."""
@@ -40,9 +41,24 @@ SHAPES: dict[str, Shape] = {
 }
 
 
+class Channel(Record):
+    """An oracle of your own. A subclass annotates its constants as fields, and defines `transmit`.
+
+    If it has an attribute `tolerance`, the learner sees that as `oracle.tolerance`.
+    """
+
+    def transmit(self, y: Array, rng: np.random.Generator) -> Array:
+        """What the learner gets for a batch of true answers. Draw from `rng` alone, to replay."""
+        raise NotImplementedError(f"{type(self).__name__} must define transmit(self, y, rng)")
+
+    def around(self, model: BatchFunction, rng: np.random.Generator) -> BatchFunction:
+        """The oracle's function. Override this in place of `transmit` to see the queries too."""
+        return lambda X: self.transmit(model(X), rng)
+
+
 @dataclass(frozen=True)
-class Noise:
-    """Noise of size at most `tolerance`, in one of the `SHAPES`.
+class Noise(Channel):
+    """Noise of size at most `tolerance`, in one of the `SHAPES`. A repeated query gets the same.
 
     With an `excess` above 1 it is that many times larger than the oracle says.
     """
@@ -51,9 +67,19 @@ class Noise:
     tolerance: Real
     excess: float = 1
 
+    def __post_init__(self) -> None:
+        # A subclass that adds the noise itself may call its shape anything.
+        if self.shape not in SHAPES and type(self).added_to is Noise.added_to:
+            raise ValueError(f"unknown noise shape {self.shape!r}. Shapes: {', '.join(SHAPES)}")
+
+    def around(self, model: BatchFunction, rng: np.random.Generator) -> BatchFunction:
+        return self.added_to(model)
+
     def added_to(self, model: BatchFunction) -> BatchFunction:
         def noisy(X: Array) -> Array:
             y, size = model(X), self.tolerance * self.excess if self.excess != 1 else self.tolerance
+            if not size:
+                return y
             units = SHAPES[self.shape](X, y / size, model)
             return np.asarray(y + (as_mpf(units) if y.dtype == object else units) * size)
 

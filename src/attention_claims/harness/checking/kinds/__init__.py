@@ -1,4 +1,4 @@
-"""The kinds of result. Each is one class, which parses, compares, diagnoses and shrinks it."""
+"""The kinds of result. Each is one class, which parses, compares and diagnoses it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from attention_claims.contract import Real
 from attention_claims.contract.functions import Function
 from attention_claims.contract.numbers import precision
-from attention_claims.harness.checking.kinds import direct, heads, transformer
+from attention_claims.harness.checking.kinds import direct, heads, parameters, transformer
 from attention_claims.harness.checking.kinds.base import Bounds, Kind
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Errored
@@ -23,6 +23,7 @@ KINDS = {
         direct.Matrix(),
         heads.OneHead(),
         heads.Heads(),
+        parameters.Parameters(),
         transformer.OneHeadTransformer(),
         transformer.MultiHeadTransformer(),
     )

@@ -1,7 +1,7 @@
 """What every kind of result must know, and the pieces that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from attention_claims.contract import Array, Real
 from attention_claims.contract.numbers import as_mpf, real_array
 from attention_claims.harness.checking.distance import RELATIVE
 from attention_claims.harness.instances.instance import Instance
-from attention_claims.harness.truth.models import Attention, Model
+from attention_claims.harness.truth.models import Model
 
 Bounds = Mapping[str, Real]
 """The most that each error may be, by name."""
@@ -42,16 +42,19 @@ class Kind(ABC):
         """The familiar mistakes that explain a wrong result to this tolerance, likeliest first."""
         yield from ()
 
-    def smaller(self, instance: Instance) -> Iterator[Instance]:
-        """Smaller instances that keep the theorem's hypotheses."""
-        yield from ()
+
+def parts(raw: Any, what: str, names: Collection[str]) -> list[Any]:
+    """A result's parts. Those of a dataclass or a dict go by these names, or else in order."""
+    if isinstance(raw, Mapping):
+        raw = [raw[name] for name in names] if set(names) <= set(raw) else list(raw.values())
+    if len(found := items(raw, what)) != len(names):
+        raise ValueError(f"expected {what}, but got a sequence of length {len(found)}")
+    return found
 
 
-def items(raw: Any, what: str, count: int | None = None) -> list[Any]:
+def items(raw: Any, what: str) -> list[Any]:
     if not (isinstance(raw, list | tuple) or (isinstance(raw, np.ndarray) and raw.ndim)):
         raise ValueError(f"expected {what}, but got {str(raw)[:60]}")
-    if count is not None and len(raw) != count:
-        raise ValueError(f"expected {what}, but got a sequence of length {len(raw)}")
     return list(raw)
 
 
@@ -62,16 +65,3 @@ def array_of(instance: Instance, raw: Any, what: str, shape: tuple[int, ...]) ->
         raise ValueError(f"{what} has shape {array.shape}; expected {shape}")
     array = array.reshape(shape)
     return real_array(array.astype(np.float64), what) if instance.digits is None else as_mpf(array)
-
-
-def subsets(size: int, least: int) -> Iterator[list[int]]:
-    """The indices without a block of them, for ever shorter blocks."""
-    block = size // 2
-    while block:
-        for start in range(0, size, block) if size - block >= least else ():
-            yield [k for k in range(size) if not start <= k < start + block]
-        block //= 2
-
-
-def with_fewer_heads(model: Attention) -> Iterator[Attention]:
-    return (Attention(model.W[keep], model.v[keep]) for keep in subsets(len(model.W), 1))

@@ -4,20 +4,14 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from attention_claims.contract import Array, Real
-from attention_claims.contract.numbers import as_mpf
 from attention_claims.harness.checking.distance import ABSOLUTE, RELATIVE, relative_error
 from attention_claims.harness.checking.kinds.base import (
     Bounds,
     Kind,
     array_of,
-    subsets,
-    with_fewer_heads,
 )
 from attention_claims.harness.checking.kinds.mistakes import in_array
-from attention_claims.harness.instances.direct import attention_call
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.truth.models import Attention
 
@@ -42,7 +36,7 @@ class ModelOutput(Number):
 
     def errors(self, instance: Instance, result: Real) -> dict[str, Real]:
         # F is a sum that may cancel, so rounding is relative to its terms.
-        X, heads = abs(as_mpf(instance.arguments["X"])), instance.arguments["heads"]
+        X, heads = abs(instance.arguments["X"]), instance.arguments["heads"]
         size = sum((X @ abs(v)).max() for _, v in heads) or 1
         return {RELATIVE: abs(result - instance.expected) / size}
 
@@ -64,16 +58,6 @@ class ModelOutput(Number):
         }.items():
             if math.isclose(result, wrong.function()(X[None])[0], rel_tol=tolerance):
                 yield mistake
-
-    def smaller(self, instance: Instance) -> Iterator[Instance]:
-        X, (W, v) = instance.arguments["X"], zip(*instance.arguments["heads"], strict=True)
-        model, label, digits = Attention(np.array(W), np.array(v)), instance.label, instance.digits
-        for keep in subsets(len(X), 1):
-            yield attention_call(X[keep], model, label, digits)
-        for fewer in with_fewer_heads(model):
-            yield attention_call(X, fewer, label, digits)
-        for keep in subsets(model.d, 1):
-            yield attention_call(X[:, keep], model.restricted(keep), label, digits)
 
 
 class Matrix(Kind):

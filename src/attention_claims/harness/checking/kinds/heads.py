@@ -1,7 +1,6 @@
 """One head, and several."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import mpmath
@@ -23,8 +22,7 @@ from attention_claims.harness.checking.kinds.base import (
     Kind,
     array_of,
     items,
-    subsets,
-    with_fewer_heads,
+    parts,
 )
 from attention_claims.harness.checking.kinds.mistakes import PLAINLY_WRONG, in_array, miscount
 from attention_claims.harness.instances.instance import Instance
@@ -51,9 +49,6 @@ class OneHead(Kind):
     def mistakes(self, instance: Instance, result: Head, tolerance: float) -> Iterator[str]:
         return _mistakes([result], _true_heads(instance), tolerance)
 
-    def smaller(self, instance: Instance) -> Iterator[Instance]:
-        return _narrower(instance)
-
 
 class Heads(Kind):
     """They may come in any order. Their number is judged first, and apart."""
@@ -61,6 +56,11 @@ class Heads(Kind):
     name, shape = "heads", "a list of (W, v)"
 
     def parse(self, instance: Instance, raw: Any) -> list[Head]:
+        if isinstance(raw, Mapping) and "heads" in raw:
+            raw = raw["heads"]
+        elif isinstance(raw, Mapping):
+            stacks = (items(part, "a row for each head") for part in parts(raw, "W and v", "Wv"))
+            raw = list(zip(*stacks, strict=True))
         return [_head(instance, head) for head in items(raw, "a list of heads")]
 
     def errors(self, instance: Instance, result: list[Head]) -> dict[str, Real]:
@@ -86,14 +86,6 @@ class Heads(Kind):
         else:
             yield from _mistakes(result, truth, tolerance)
 
-    def smaller(self, instance: Instance) -> Iterator[Instance]:
-        given = dict(instance.arguments)
-        if instance.row.least_width and "max_heads" in given:
-            given["max_heads"] -= 1
-            for fewer in with_fewer_heads(_model(instance)):
-                yield replace(instance, model=fewer, arguments=given)
-        yield from _narrower(instance)
-
 
 def _model(instance: Instance) -> Attention:
     assert isinstance(instance.model, Attention)
@@ -102,7 +94,7 @@ def _model(instance: Instance) -> Attention:
 
 def _head(instance: Instance, raw: Any) -> Head:
     d = instance.arguments["d"]
-    W, v = items(raw, "a head (W, v)", 2)
+    W, v = parts(raw, "a head (W, v)", "Wv")
     return array_of(instance, W, "W", (d, d)), array_of(instance, v, "v", (d,))
 
 
@@ -111,15 +103,6 @@ def _true_heads(instance: Instance) -> list[Head]:
     model, row = _model(instance), instance.row
     heads = (model.canonical() if row.canonical else model).heads
     return [(W, v / norm(v)) for W, v in heads] if row.labels else heads
-
-
-def _narrower(instance: Instance) -> Iterator[Instance]:
-    """With fewer coordinates, as long as no head loses all of its v."""
-    model, least = _model(instance), instance.row.least_width
-    for keep in subsets(model.d, least) if least else ():
-        narrow = model.restricted(keep)
-        if ((narrow.v != 0).any(axis=1) == (model.v != 0).any(axis=1)).all():
-            yield replace(instance, model=narrow, arguments={**instance.arguments, "d": len(keep)})
 
 
 def _mistakes(heads: list[Head], truth: list[Head], tolerance: float) -> Iterator[str]:

@@ -20,7 +20,8 @@ def in_array(name: str, found: Array, true: Array, tolerance: float) -> Iterator
         if true.any() and relative_error(-found, true) < tolerance:
             yield f"{name} has the wrong sign"
         return
-    candidates = {"": found} | ({"transposed": found.mT} if found.ndim == 3 else {})
+    is_square = found.shape[1:] == (d, d)
+    candidates = {"": found} | ({"transposed": found.mT} if is_square else {})
     for form, values in candidates.items():
         factor = float((values * true).sum() / (true * true).sum())
         if not factor or not relative_error(values / factor, true) < tolerance:

@@ -1,6 +1,7 @@
 """A one-layer Transformer, with one head or several."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 import mpmath
@@ -15,21 +16,18 @@ from attention_claims.harness.checking.distance import (
     norm,
     relative_error,
 )
-from attention_claims.harness.checking.kinds.base import Bounds, Kind, array_of, items
+from attention_claims.harness.checking.kinds.base import Bounds, Kind, array_of, items, parts
 from attention_claims.harness.checking.kinds.mistakes import in_array, miscount
 from attention_claims.harness.instances.draw import derived_seed
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.truth.models import Transformer
-
-PARALLEL = 1e-4
-"""Hidden units at a smaller angle count as one. The instances keep true units far wider apart."""
 
 
 class OneHeadTransformer(Kind):
     name, shape = "transformer", "(W, A, w), of shapes (d, d), (d, m) and (m,)"
 
     def parse(self, instance: Instance, raw: Any) -> Transformer:
-        W, A, w = items(raw, "a Transformer (W, A, w)", 3)
+        W, A, w = parts(raw, "a Transformer (W, A, w)", "WAw")
         d, units, heads = instance.arguments["d"], len(items(w, "a vector w")), self._head_axis(W)
         if units > instance.arguments.get("max_units", units) + 2:
             raise ValueError(f"there are {units} units, but max_units + 2 is the most allowed")
@@ -104,18 +102,16 @@ def _even_gap(A: Array, w: Array, true_A: Array, true_w: Array) -> Real:
     """
     columns = np.concatenate([true_A, A], axis=2).reshape(-1, len(true_w) + len(w)).T
     weights = [weight * norm(a) for weight, a in zip([*-true_w, *w], columns, strict=True)]
-    directions: list[Array] = []
-    totals: list[Real] = []
-    gap = 0
-    for weight, a in zip(weights, columns, strict=True):
-        if weight == 0:
-            continue
-        a = a / norm(a)
-        angles = [min(norm(a - known), norm(a + known)) for known in directions]
-        if min(angles, default=1) < PARALLEL:
-            totals[angles.index(min(angles))] += weight
-            gap += abs(weight) * min(angles)
-        else:
-            directions.append(a)
-            totals.append(weight)
-    return (gap + sum(map(abs, totals))) / sum(map(abs, weights[: len(true_w)]))
+    lines = {k: a / norm(a) for k, a in enumerate(columns) if weights[k]}
+    size, gap = sum(map(abs, weights[: len(true_w)])), 0
+    angles = [
+        (min(norm(a - b), norm(a + b)), i, j) for (i, a), (j, b) in combinations(lines.items(), 2)
+    ]
+    # Turning a unit onto another costs its weight times the angle. The nearest pairs go first.
+    for angle, *pair in sorted(angles):
+        if all(k in lines for k in pair):
+            light, heavy = sorted(pair, key=lambda k: abs(weights[k]))
+            gap += abs(weights[light]) * angle
+            weights[heavy] += weights[light]
+            del lines[light]
+    return (gap + sum(abs(weights[k]) for k in lines)) / size

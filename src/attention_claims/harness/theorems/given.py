@@ -1,0 +1,365 @@
+"""`given`: a theorem's variables, each chosen inside the hypotheses that the body states."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from attention_claims.contract import Array, Real
+from attention_claims.contract.numbers import as_mpf
+from attention_claims.harness.checking.allowances import Allowance
+from attention_claims.harness.claim import Claim, Setting
+from attention_claims.harness.instances.draw import Draw, largest_norm
+from attention_claims.harness.theorems import patterns
+from attention_claims.harness.theorems.patterns import Option, one_of
+from attention_claims.harness.theorems.sources import Source
+from attention_claims.harness.truth.noise import SHAPES, Noise
+from attention_claims.results.records import Settings
+
+Choices = dict[str, Any]
+"""What was chosen, by name. `Given` replays any such dict, moving each value into its range."""
+
+INSIDE = 1 - 1e-15
+"""A norm is scaled to this share of its upper bound, so that rounding leaves it below."""
+
+BELOW_ONE = math.nextafter(1, 0)
+
+FILLING = 1.002
+"""At high precision the weights shrink by 1000/1001, to fill the digits. Lower bounds allow it."""
+
+
+class Unmet(Exception):
+    """These choices show nothing: they miss a hypothesis, or the arithmetic cannot resolve them."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """All that a choice may depend on.
+
+    `settings` are the claim's, as the user set them. Those named in `pinned` are never varied.
+    """
+
+    claim: Claim
+    settings: Settings
+    allowance: Allowance
+    source: Source
+    digits: int | None = None
+    float32: bool = False
+    pinned: Collection[str] = ()
+
+
+class Given:
+    """The variables of a theorem. Its methods' arguments are the theorem's hypotheses.
+
+    Attributes:
+        digits: The precision that the harness is trying, or `None` for float64. The body runs at
+            it, and arrays with an exact structure, such as a low rank, are then made of `mpf`.
+    """
+
+    def __init__(
+        self, stage: Stage, rng: np.random.Generator, replay: Mapping[str, Any], tried: int = 0
+    ) -> None:
+        self.digits = stage.digits
+        self.choices: Choices = {}
+        self.outside: str | None = None  # why the settings miss a hypothesis, if they do
+        self.unmet: str | None = None  # why the choices show nothing, if they do not
+        self.sizes: list[str] = []
+        self.is_steep = False
+        self.tried = tried
+        self.stage, self._rng, self._replay = stage, rng, replay
+        self._at_settings = stage.source.numbers == "settings"
+        self._is_structured = stage.source.weights == "structured"
+        self._arrays: list[Array] = []
+        self._unnamed: Counter[str] = Counter()
+        self.seed: int = self.choose("seed", lambda: int(rng.integers(2**63)))
+
+    def setting(self, name: str) -> int | float:
+        """A constant of the statement. It is the claim's setting, and is never varied."""
+        self._declared(name)
+        return self.stage.settings[name]
+
+    def size(self, name: str, least: int = 1, most: int | None = None) -> int:
+        """A whole number, which is named after a setting of the claim."""
+        setting, rng = self._declared(name), self._rng
+        usual = max(least, self.stage.allowance.reach(name, setting)[0])
+
+        def drawn() -> int:
+            if self.stage.source.numbers == "small":
+                return 2
+            if self.stage.source.numbers == "ends":
+                return one_of(rng, (least, least + 1, usual))
+            # Small sizes are cheap and rich in coincidences, but 1 hides most mistakes.
+            if rng.random() < 0.5:
+                return one_of(rng, range(least, usual + 1))
+            return min(usual, one_of(rng, (2, 2, 3)))
+
+        self.sizes.append(name)
+        size = int(self._number(name, drawn, least, math.inf if most is None else most))
+        is_large = self.stage.source.numbers == "small" and self._replay.get(name, 0) > usual
+        self.assume(not is_large or size == self._replay[name], f"{name} cannot be so large")
+        return size
+
+    def real(self, name: str, least: float = 0, most: float = math.inf) -> float:
+        """A positive number, which is named after a setting and stays in that setting's range."""
+        setting, rng = self._declared(name), self._rng
+        low, high = self.stage.allowance.ranges.get(name, (setting.low, setting.high))
+        low, high = (min(max(end, least), most) for end in (low, high))
+
+        def drawn() -> float:
+            if self.stage.source.numbers != "ends" and low > 0 and rng.random() < 0.5:
+                return float(f"{low * (high / low) ** rng.random():.2g}")
+            return float(one_of(rng, (low, high, setting.default)))
+
+        if self._at_settings or name in self.stage.pinned:
+            return self._number(name, drawn, least, most)
+        return self._number(name, drawn, low, high)
+
+    def target(self, name: str) -> Real:
+        """An accuracy ε in (0, 1) that the learner is asked for. More digits make it smaller."""
+        eps = self.real(name, most=BELOW_ONE)
+        return eps * 10.0 ** (16 - self.digits) if self.digits else eps
+
+    def number(self, least: float = -math.inf, most: float = math.inf, near: float = 0) -> float:
+        """Any real number in this range. It is often at an end, or very close to `near`."""
+        rng, decades = self._rng, 38 if self.stage.float32 else 300
+
+        def drawn() -> float:
+            if math.isfinite(most - least):
+                inside = rng.uniform(least, most)
+                return one_of(rng, (least, most, inside)) if self._is_structured else inside
+            if not self._is_structured:
+                return near + rng.normal()
+            power = one_of(rng, (rng.uniform(-16, 0), rng.uniform(-decades, decades)))
+            step = one_of(rng, (1, -1)) * 10**power
+            whole = float(one_of(rng, patterns.SMALL_NUMBERS.tolist()))
+            return one_of(rng, (near + step, near + step, step, whole, whole + step, rng.random()))
+
+        return float(self.choose(self._name("number"), drawn, lambda x: min(max(x, least), most)))
+
+    def bound_on(self, size: int, most: float = math.inf) -> int:
+        """An upper bound on a size. It is tight at the settings, and otherwise may be loose."""
+        spare = self.pick((0, 0, 0, 0, 1, 1, 3) if self._is_structured else (0,))
+        return int(min(size + spare, most))
+
+    def pick(self, options: Sequence[Option]) -> Option:
+        """One of the options. A failure shrinks towards the first."""
+        places = range(len(options))
+        place: int = self.choose(
+            self._name("pick"), lambda: one_of(self._rng, places), lambda k: min(k, places[-1])
+        )
+        return options[place]
+
+    def matrix(
+        self, d: int, *, norm_at_most: float | None = None, rank_at_most: int | None = None
+    ) -> Array:
+        """A d×d matrix W that makes scores. Its norm is the Frobenius norm."""
+        rng, rank = self._rng, rank_at_most
+
+        def entries() -> Array:
+            if not self._is_structured:
+                return rng.standard_normal((d, d) if rank is None else (2, d, rank))
+            if rank is None:
+                return patterns.structured(rng, (d, d), self._arrays)
+            return patterns.structured_factors(rng, d, rank, self._arrays)
+
+        def product(A: Array) -> Array:
+            return A if rank is None else A[0] @ A[1].T
+
+        def scaled(A: Array, factor: float) -> Array:
+            return A * factor if rank is None else A * [[[factor]], [[1]]]
+
+        def drawn() -> Array:
+            return scaled(A := entries(), self._scale_of_scores(product(A), norm_at_most))
+
+        def fitted(A: Array) -> Array:
+            A = _resized(A, (d, d) if rank is None else (2, d, rank))
+            if norm_at_most is None or (norm := largest_norm(product(A))) <= norm_at_most:
+                return A
+            return scaled(A, INSIDE * norm_at_most / norm)
+
+        A = self.choose(self._name("matrix"), drawn, fitted)
+        W = self._kept(product(A), makes_scores=norm_at_most is None)
+        return product(as_mpf(A)) if self.digits and rank else W
+
+    def matrices(self, count: int, d: int) -> Array:
+        """A stack of such matrices, one for each head. They may be equal, or nearly so."""
+
+        def drawn() -> Array:
+            if self._is_structured:
+                W = patterns.structured_stack(self._rng, (count, d, d), self._arrays)
+            else:
+                W = self._rng.standard_normal((count, d, d))
+            if count > 1 and (gap := self._dial("gap", 1)) != 1:
+                W[1] = W[0] + gap * (W[1] - W[0])
+            return W * self._scale_of_scores(W, None)
+
+        W = self.choose(self._name("matrices"), drawn, lambda W: _resized(W, (count, d, d)))
+        return self._kept(W, makes_scores=True)
+
+    def vector(
+        self,
+        d: int,
+        *,
+        nonzero: bool = False,
+        norm_at_least: float = 0,
+        norm_at_most: float = math.inf,
+        entries_at_least: float = 0,
+    ) -> Array:
+        """A vector of length d. `entries_at_least` bounds each |v_i| from below."""
+        rng, filling = self._rng, FILLING if self.digits else 1
+        margin, least = entries_at_least * filling, norm_at_least * filling
+        shortest = max(least, math.sqrt(d) * margin) * INSIDE
+        self.assume(shortest <= norm_at_most, "no vector meets those bounds")
+
+        def drawn() -> Array:
+            v = self._entries((d,), patterns.structured)
+            if not (margin or least or norm_at_most < math.inf):
+                return v * self._any_scale()
+            if margin and rng.random() < 0.3:
+                v[one_of(rng, range(d))] *= 1e-9
+            return v * one_of(rng, (1e-9, 1e9, 0.5))  # fitting puts the first two at the bounds
+
+        def fitted(v: Array) -> Array:
+            v = _resized(v, (d,))
+            self.assume(bool(v.any() or margin) or not (nonzero or least), "v must not be 0")
+            return _within(v, margin, least, norm_at_most)
+
+        return self._kept(self.choose(self._name("vector"), drawn, fitted))
+
+    def vectors(self, count: int, *shape: int) -> Array:
+        """Any `count` vectors of this length or shape, as rows: tokens, values or hidden units."""
+        shape = (count, *shape)
+
+        def drawn() -> Array:
+            return self._entries(shape, patterns.structured_stack) * self._any_scale()
+
+        rows = self.choose(self._name("vectors"), drawn, lambda A: _resized(A, shape))
+        return self._kept(rows)
+
+    def subspaces(self, count: int, d: int) -> list[Array]:
+        """Orthonormal bases of pairwise orthogonal subspaces. They need not span the space."""
+        sizes = [len(part) for part in np.array_split(range(d), count)]
+        if self._is_structured:
+            sizes = []
+            for left in reversed(range(count)):
+                sizes.append(self.pick(range(1, d - sum(sizes) - left + 1)))
+        turn = self.pick(("none", "permuted", "any", "any") if self._is_structured else ("any",))
+        fixed = np.random.default_rng(self.seed)
+        frame = fixed.permutation(np.eye(d)) if turn == "permuted" else np.eye(d)
+        for normal in fixed.standard_normal((d * (turn == "any"), d)):
+            normal = as_mpf(normal) if self.digits else normal  # a reflection is exact in any type
+            frame = frame - np.outer(frame @ normal, normal * (2 / (normal @ normal)))
+        return np.split(as_mpf(frame) if self.digits else frame, np.cumsum(sizes), axis=1)[:-1]
+
+    def noise(self, tau: Real) -> Noise:
+        """Noise of size τ, in any of the shapes. A repeated query gets the same noise."""
+        multiple = self._dial("noise", 1)
+        if multiple > 1:
+            self.outside = "the noise is above the theorem's τ"
+        # A learner is never told of more than τ, so that it tries, and shows what happens.
+        return Noise(self.pick(list(SHAPES)), tau * min(multiple, 1), excess=max(multiple, 1))
+
+    @cached_property
+    def draw(self) -> Draw:
+        """What the theorem itself leaves to chance. An unlucky try draws it again."""
+        return Draw(self.seed, self.tried)
+
+    def assume(self, holds: bool, hypothesis: str = "a hypothesis is not met") -> None:
+        """Any other hypothesis. Where it does not hold, the harness chooses again."""
+        if not holds:
+            raise Unmet(hypothesis)
+
+    def choose(
+        self, name: str, drawn: Callable[[], Any], fitted: Callable[[Any], Any] = lambda x: x
+    ) -> Any:
+        """The step behind every variable: replay a value or draw one, and fit it to its range."""
+        self.choices[name] = value = fitted(self._replay[name] if name in self._replay else drawn())
+        return value
+
+    def _declared(self, name: str) -> Setting:
+        claim = self.stage.claim
+        if name not in claim.settings:
+            raise ValueError(f"{claim.id} must declare a setting {name!r}, to give its range")
+        return claim.settings[name]
+
+    def _dial(self, name: str, otherwise: float) -> float:
+        """A setting that shapes the instances at the settings, if the claim has it."""
+        is_set = self._at_settings and name in self.stage.settings
+        return self.stage.settings[name] if is_set else otherwise
+
+    def _name(self, kind: str) -> str:
+        self._unnamed[kind] += 1
+        return f"{kind} {self._unnamed[kind]}"
+
+    def _number(self, name: str, drawn: Callable[[], float], least: float, most: float) -> float:
+        if not (self._at_settings or name in self.stage.pinned):
+            self.assume(least <= most, f"no {name} meets the hypotheses")
+            chosen: float = self.choose(name, drawn, lambda x: min(max(x, least), most))
+            return chosen
+        self.choices[name] = value = self.stage.settings[name]
+        symbol = self._declared(name).symbol or name
+        if value < least:
+            self.outside = f"the theorem assumes {symbol} ≥ {least:.4g}"
+        elif most == BELOW_ONE < value:
+            self.outside = f"the theorem assumes {symbol} < 1"
+        elif value * INSIDE > most:
+            self.outside = f"the theorem assumes {symbol} ≤ {most:.4g}"
+        self.assume(self._at_settings or not self.outside, str(self.outside))
+        return value
+
+    def _entries(self, shape: tuple[int, ...], structured: Callable[..., Array]) -> Array:
+        rng = self._rng
+        if self._is_structured:
+            return structured(rng, shape, self._arrays)
+        # The paper's coordinate probes divide by v_i, so none may be tiny by chance.
+        A = rng.standard_normal(shape)
+        return np.asarray((A + 0.05 * np.sign(A)) / math.sqrt(shape[-1]))
+
+    def _any_scale(self) -> float:
+        rng, decades = self._rng, 12 if self.stage.float32 else 20
+        if not self._is_structured or rng.random() < 0.7:
+            return 1.0
+        return float(10.0 ** (one_of(rng, (-1, -1, 1)) * math.ceil(decades * rng.random() ** 1.5)))
+
+    def _scale_of_scores(self, W: Array, bound: float | None) -> float:
+        rng, usual, norm = self._rng, self.stage.allowance.norm, largest_norm(W)
+        if not norm:
+            return 1.0
+        if bound is not None:
+            is_at_bound = not self._is_structured or rng.random() < 0.5
+            return INSIDE * bound / norm if is_at_bound else self._any_scale()
+        if self.stage.source.weights == "steep":
+            return float(one_of(rng, (20, 20, rng.uniform(5, 20))) / abs(W).max())
+        if not self._is_structured:
+            return INSIDE * self._dial("norm", usual / 2) / norm
+        return float(2.0 ** -max(0, math.ceil(math.log2(norm / usual)))) * self._any_scale()
+
+    def _kept(self, A: Array, makes_scores: bool = False) -> Array:
+        self._arrays.append(A)
+        self.is_steep |= makes_scores and largest_norm(A) > self.stage.allowance.norm
+        return A.copy()  # the body may change it in place
+
+
+def _resized(A: Array, shape: tuple[int, ...]) -> Array:
+    """Cut short, or padded with zeros."""
+    if A.shape == shape:
+        return A
+    common = tuple(slice(min(sizes)) for sizes in zip(A.shape, shape, strict=True))
+    resized = np.zeros(shape)
+    resized[common] = A[common]
+    return resized
+
+
+def _within(v: Array, margin: float, least: float, most: float) -> Array:
+    """v, moved as little as is simple, so that every |v_i| ≥ margin and least ≤ ‖v‖ ≤ most."""
+    signs, sizes = np.where(v < 0, -1, 1), np.maximum(abs(v), margin)
+    if (norm := math.hypot(*sizes)) * INSIDE > most:
+        spare, room = sizes**2 - margin**2, max(0, (most * INSIDE) ** 2 - len(v) * margin**2)
+        sizes = np.maximum(np.sqrt(margin**2 + spare * (room / spare.sum())), margin)
+    elif norm < least * INSIDE:
+        sizes *= least / norm
+    return np.asarray(signs * sizes + 0.0)

@@ -1,0 +1,60 @@
+"""The ways in which a theorem's variables are chosen. Each is one check."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from attention_claims.results.verdicts import Evidence
+
+
+@dataclass(frozen=True)
+class Source:
+    """How to choose.
+
+    Attributes:
+        numbers: The sizes and the bounds are the claim's "settings", are at the "ends" of their
+            ranges, or are "any". With "small", the sizes are 2 and the bounds are any.
+        weights: The arrays are "Gaussian", are "structured", or are "steep": Gaussian, with
+            scores that saturate the softmax.
+        share: Its number of instances, as a share of the function's `Allowance.instances`.
+    """
+
+    name: str
+    statement: str
+    numbers: Literal["settings", "small", "ends", "any"]
+    weights: Literal["Gaussian", "structured", "steep"]
+    share: float
+    evidence: Evidence = Evidence.PROPERTY
+
+    @property
+    def label(self) -> str:
+        return f"{self.weights} weights"
+
+
+TYPICAL = Source("typical", "Gaussian weights, at the settings", "settings", "Gaussian", 0.03)
+CORNERS = Source(
+    "corners", "Every size and bound at an end of its range", "ends", "structured", 0.2
+)
+STRUCTURED = Source(
+    "structured", "Zeros, ties, symmetry and any scale, at many sizes", "any", "structured", 1
+)
+STEEP = Source("steep", "Entries of W up to 20", "any", "steep", 0.03)
+LARGE = Source("large", "One size at a time is large", "small", "Gaussian", 0.025)
+RELIABLE = Source(
+    "reliable",
+    "First tries fail no more often than luck explains",
+    "small",
+    "Gaussian",
+    0,
+    Evidence.STATISTICAL,
+)
+PRECISE = Source(
+    "precise",
+    "The promise at ever more digits, at the settings",
+    "settings",
+    "Gaussian",
+    0,
+    Evidence.PRECISION,
+)
+
+SOURCES = (TYPICAL, CORNERS, STRUCTURED, STEEP, RELIABLE, LARGE, PRECISE)
+"""In the order in which they run. Small ones come first, since a time-out ends the claim."""

@@ -1,0 +1,158 @@
+"""Running a theorem's body on one choice of its variables, and judging what it promised."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from attention_claims.contract.functions import Function
+from attention_claims.contract.numbers import precision
+from attention_claims.harness.checking.allowances import Terms
+from attention_claims.harness.checking.judge import Judge
+from attention_claims.harness.checking.kinds import GUARD_DIGITS, Bounds
+from attention_claims.harness.checking.luck import TRIES
+from attention_claims.harness.checking.run import Run
+from attention_claims.harness.instances.draw import LOOSENESS, learner_seed, offered
+from attention_claims.harness.instances.instance import Instance
+from attention_claims.harness.outcomes import Outcome
+from attention_claims.harness.theorems.given import Choices, Given, Stage, Unmet
+from attention_claims.harness.theorems.promises import MISFIT, Promise, Promises
+from attention_claims.harness.truth.models import Model
+from attention_claims.harness.truth.noise import Channel
+
+Body = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run of the body. `failure` is why the call gave no result, where the body needed one."""
+
+    choices: Choices
+    promises: list[Promise]
+    run: Run | None
+    terms: Terms | None
+    failure: Outcome | None
+
+    @cached_property
+    def broken(self) -> Promise | None:
+        return next((promise for promise in self.promises if not promise.is_kept), None)
+
+    @property
+    def holds(self) -> bool:
+        return not self.broken and not (self.failure and self.terms and self.terms.is_due)
+
+    @property
+    def bounds(self) -> Bounds:
+        """Those of the promises that are about the result's errors."""
+        bounds = {p.name: p.bound for p in self.promises if "digits" in p.tags}
+        if self.run and self.terms and self.broken and self.broken.name == MISFIT:
+            return bounds | {self.run.main_error: self.terms.accuracy}
+        return bounds
+
+    @property
+    def complaint(self) -> str:
+        """What went wrong, in words."""
+        return str(self.broken or (self.failure and self.failure.reason))
+
+    @property
+    def variables(self) -> str:
+        """The choices, one to a line."""
+        shown = {name: np.asarray(x).tolist() for name, x in self.choices.items() if name != "seed"}
+        return "\n".join(f"{name} = {value}" for name, value in shown.items())
+
+    @cached_property
+    def beyond_luck(self) -> str | None:
+        """Why another try could not excuse this one. It is empty if that needs no words."""
+        if not (self.run and self.terms and self.terms.luck):
+            return ""
+        if not self.broken:
+            return None
+        if self.broken.name == MISFIT:
+            return "rounding may hide the truth, but cannot make a result miss its own answers"
+        return self.terms.luck(self.run, self.bounds) if "digits" in self.broken.tags else ""
+
+
+class _Stopped(Exception):
+    """Ends a dry run at the call."""
+
+
+@dataclass(frozen=True)
+class Trials:
+    """A theorem's body, tried on an implementation. Without a judge, no call is made.
+
+    With `is_lenient` the settings are outside the hypotheses. Every call is then made, and its
+    figures are set against the bounds of a typical instance.
+    """
+
+    body: Body
+    row: Function | None
+    judge: Judge | None
+    is_lenient: bool = False
+
+    def decide(
+        self, stage: Stage, rng: np.random.Generator, replay: Mapping[str, Any]
+    ) -> list[Attempt]:
+        """Try until the promise holds or luck cannot excuse it. The last attempt decides."""
+        attempts = [self.attempt(Given(stage, rng, replay))]
+        while not (self.is_lenient or (last := attempts[-1]).holds) and last.beyond_luck is None:
+            if len(attempts) == TRIES:  # a wrong result says more than a missing one
+                return [*attempts, min(attempts, key=lambda attempt: bool(attempt.failure))]
+            attempts.append(self.again(stage, last, len(attempts)))
+        return attempts
+
+    def again(self, stage: Stage, earlier: Attempt, tried: int) -> Attempt:
+        """The same choices, with other luck."""
+        return self.attempt(Given(stage, np.random.default_rng(tried), earlier.choices, tried))
+
+    def attempt(self, given: Given) -> Attempt:
+        """Raises `Unmet` if the choices show nothing."""
+        expect, failure = Promises(bool(self.judge and self.judge.is_reference)), None
+
+        def learn(model: Model | Instance, noise: Channel | None = None, **arguments: Any) -> Run:
+            instance = self._instance(given, model, noise, arguments)
+            expect.call = self._call(given, instance)
+            return expect.call[0]
+
+        try:
+            with precision(given.digits and given.digits + GUARD_DIGITS):
+                self.body(given, *[learn] * bool(self.row), expect)
+        except _Stopped:
+            pass
+        except Outcome as outcome:
+            if not (expect.call and outcome is expect.call[0].failure):
+                raise
+            failure = outcome
+        run, terms = expect.call or (None, None)
+        return Attempt(given.choices, expect.made, run, terms, failure)
+
+    def _instance(
+        self, given: Given, model: Model | Instance, noise: Channel | None, arguments: Choices
+    ) -> Instance:
+        assert self.row
+        label, seed = given.stage.source.label, learner_seed(given.seed, given.tried)
+        if isinstance(model, Instance):
+            return replace(model, label=label, float32=given.stage.float32)
+        if not isinstance(model, Model):
+            raise TypeError(f"learn takes a Model, such as Attention.of([(W, v)]), not {model!r}")
+        is_loose = "norm_bound" in self.row.arguments and "norm_bound" not in arguments
+        looseness = given.pick((2.0, 1.5, 1.25, LOOSENESS[0])) if is_loose else 1
+        arguments = offered(self.row, model, looseness, arguments)
+        if missing := set(self.row.arguments) - set(arguments):
+            raise TypeError(f"learn must be given {', '.join(sorted(missing))}")
+        digits, float32 = given.digits, given.stage.float32
+        return Instance(self.row, label, arguments, model, None, digits, noise, seed, float32)
+
+    def _call(self, given: Given, instance: Instance) -> tuple[Run, Terms]:
+        judge, allowance = self.judge, given.stage.allowance
+        is_precise = not judge or judge.is_precise
+        with np.errstate(all="ignore"):
+            terms = allowance.terms(instance, is_precise, given.is_steep)
+        if self.is_lenient and not terms.is_impossible:
+            terms = replace(terms, bound=terms.accuracy, is_due=True, must_fit=False)
+        elif terms.obstacle:
+            raise Unmet(terms.obstacle)
+        if judge is None:
+            raise _Stopped
+        return judge.run(terms.applied_to(instance), keep_transcript=True), terms

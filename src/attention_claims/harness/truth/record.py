@@ -1,0 +1,20 @@
+"""The base of the classes that a claim may bring, whose fields are saved with a failure."""
+
+import inspect
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Self
+
+
+class Record:
+    """A subclass that annotates fields is a frozen dataclass, unless it is made one otherwise."""
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        # Only now is it known that no decorator follows, which could not be applied on top.
+        if inspect.get_annotations(cls) and not {"__init__", "__dataclass_fields__"} & {*vars(cls)}:
+            dataclass(cls, frozen=True, eq=False)
+        return super().__new__(cls)
+
+    def parts(self) -> dict[str, Any]:
+        """Every field, by name."""
+        own: Any = fields(self) if is_dataclass(self) else ()
+        return {field.name: getattr(self, field.name) for field in own if field.init}
