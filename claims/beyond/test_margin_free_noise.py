@@ -1,13 +1,15 @@
-"""Paper A's recovery under noise does not need its margin.
+"""Paper A's recovery under noise does not need every entry of $v$ to be large.
 
-Statement
-    With τ = min(ε_v/√d, ν·ε_W/(160·B²·d^1.5)), 2d + d² queries in the unit ball give
-    ‖Ŵ − W‖_F ≤ ε_W and ‖v̂ − v‖ ≤ ε_v. Estimate v, reflect the basis so that every basis vector
-    makes the same angle with v̂, and run noisy-recovery there with μ = ν/(2√d).
 Assumptions
-    ‖W‖_F ≤ B with B ≥ 2; ν ≤ ‖v‖ ≤ 1, so v may be sparse; ε_W and ε_v in (0, 1).
+    - $‖W‖_F ≤ B$, for a known bound $B ≥ 2$.
+    - $0 < ν ≤ ‖v‖ ≤ 1$. Entries of $v$ may be 0.
+    - The tokens have norm at most 1, and each answer is within $τ$ of the truth.
+Statement
+    For any targets $ε_W$ and $ε_v$ between 0 and 1, let the noise be at most
+    $$τ = min(ε_v / √d, ν·ε_W / (160·B²·d^1.5))$$
+    Then $2d + d²$ queries give $‖Ŵ − W‖_F ≤ ε_W$ and $‖v̂ − v‖ ≤ ε_v$.
 Source
-    This project's own, built on paper A's Theorem 6.2 (v1).
+    This project's own, built on paper A's Theorem 6.2.
 """
 
 from math import sqrt

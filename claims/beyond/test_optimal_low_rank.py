@@ -1,12 +1,12 @@
-"""A head of rank ≤ r can be recovered with one query for each free parameter.
+"""A head of low rank can be recovered with one query for each free parameter.
 
-Statement
-    Choosing probes adaptively, d + r(2d − r) queries recover the head, with no convex program.
-    In a random basis, r columns span W's column space, and r rows then fix each other column.
 Assumptions
-    v ≠ 0 and rank W ≤ r.
+    The answers are exact, $v ≠ 0$, and $W$ has rank at most $r ≤ d$.
+Statement
+    A randomised learner finds $W$ and $v$ with probability 1, from $d + r(2d − r)$ queries of at
+    most two tokens. It needs no convex program.
 Source
-    This project's own. Paper A's learner needs about three times as many queries.
+    This project's own.
 """
 
 from attention_claims.authoring import (

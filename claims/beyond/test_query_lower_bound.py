@@ -1,9 +1,10 @@
-"""The one-head learners have next to no query to spare.
+"""The learner of Theorem 4.1 has next to no query to spare.
 
-Statement
-    Every deterministic learner whose queries have at most two tokens needs d² of them to find W.
 Assumptions
-    v ≠ 0, and the learner is right for every W.
+    A deterministic learner asks queries of at most two tokens. For some $v ≠ 0$, it finds every $W$
+    exactly.
+Statement
+    That learner asks at least $d²$ queries.
 Source
     This project's own.
 """

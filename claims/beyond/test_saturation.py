@@ -1,14 +1,14 @@
-"""All heads can be recovered from float64 answers, with H unknown.
+"""Many heads can be recovered from answers in float64, with their number unknown.
 
-Statement
-    With u huge, every head's sigmoid is a step, and the heads can be read one at a time while the
-    others are saturated. The learner returns the canonical heads within 1e-6, or refuses.
 Assumptions
-    d ≥ 2, every W_h has rank ≥ 2, and no two W_h are proportional. Outside them it may refuse.
-    Each head's effect on the answers is well above rounding: we check gaps between heads down to
-    1e-3, and a v down to 1e-4 of the others. Near rounding it can return a wrong model.
+    - $d ≥ 2$, every $W_h$ has rank at least 2, and no two $W_h$ are proportional.
+    - Each head's effect on the answers is well above rounding. We check gaps between heads down to
+      0.001, and a $v$ down to 0.0001 of the others. Near rounding the result can be wrong.
+Statement
+    The learner returns the canonical heads within $10⁻⁶$, or it refuses.
 Source
-    This project's own. Paper B reports no success in 100 at eight heads with float64 answers.
+    This project's own, as are the cap on its queries and the rate of success that it must reach.
+    Paper B reports no success in 100 tries at eight heads, with answers in float64.
 """
 
 import numpy as np

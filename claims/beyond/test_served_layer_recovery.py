@@ -1,17 +1,17 @@
-"""A sublayer can be recovered as it is served: in float32, behind its norm, with RoPE.
+"""An attention sublayer can be recovered as it is served: in float32, behind its norm, with RoPE.
 
-Statement
-    The output vectors of x ↦ x + attention(norm(x)), on chosen real inputs, give its attention with
-    H unknown. Two identities carry the method. The norm sends x = z·√(ε/(1 − ‖z‖²/d)) to z. And
-    one head's weights a, b, c on three evenly spaced keys obey ac − b² = 2abc − b²(a + c).
 Assumptions
-    The head size, the kind of norm, its ε > 0 and RoPE's frequencies are known. The heads' scores
-    differ, their values are independent, and 2H ≤ d.
+    - We choose the real inputs of the sublayer, with its norm and its skip connection, and see its
+      output vectors.
+    - The head size, the kind of norm, its $ε > 0$ and RoPE's frequencies are known.
+    - The heads' scores differ, their values are independent, and $2H ≤ d$.
+Statement
+    The learner finds the number of heads and a layer that computes the same function, or it
+    refuses. Two identities carry its method. The norm sends $z·√ε/√(1 − ‖z‖²/d)$ to $z$. And one
+    head's weights $a$, $b$ and $c$ on three evenly spaced keys obey
+    $$ac − b² = 2abc − b²(a + c)$$
 Source
-    This project's own. docs/recovering.md has the method.
-Checked
-    Both identities are proved, for every d. That the method succeeds is not proved: recovery and
-    refusal are tested on `recover_layer`, with small random layers.
+    This project's own.
 """
 
 import numpy as np

@@ -1,13 +1,18 @@
-"""One head can be recovered under noise of order ν·ε_W/B, and under no more than that.
+"""The noise that one head can stand falls as $1/B$, where paper A has $1/B²$.
 
-Statement
-    With τ = min(ε_v/√d, ν·ε_W/(400·B·d)), d + 1 + d² queries in the unit ball give
-    ‖Ŵ − W‖_F ≤ ε_W and ‖v̂ − v‖ ≤ ε_v. For ε_W < ⅓, at τ = 3ν·ε_W/B no learner with such queries
-    of two tokens succeeds. So τ is sharp in B, ν and ε_W. We have not shown that for d.
 Assumptions
-    ‖W‖_F ≤ B with B ≥ 2; ν ≤ ‖v‖ ≤ 1; ε_W and ε_v in (0, 1).
+    - $‖W‖_F ≤ B$, for a known bound $B ≥ 2$.
+    - $0 < ν ≤ ‖v‖ ≤ 1$. Entries of $v$ may be 0.
+    - The tokens have norm at most 1, and each answer is within $τ$ of the truth.
+Statement
+    For any targets $ε_W$ and $ε_v$ between 0 and 1, let the noise be at most
+    $$τ = min(ε_v / √d, ν·ε_W / (400·B·d))$$
+    Then $d + 1 + d²$ queries of at most two tokens give $‖Ŵ − W‖_F ≤ ε_W$ and $‖v̂ − v‖ ≤ ε_v$.
+
+    If instead $τ = 3ν·ε_W/B$ and $ε_W < ⅓$, no learner with such queries always gets within $ε_W$,
+    however many it asks.
 Source
-    This project's own. It sharpens paper A's Theorem 6.2 (v1), whose τ has B² and a margin.
+    This project's own, built on paper A's Theorem 6.2.
 """
 
 from itertools import product

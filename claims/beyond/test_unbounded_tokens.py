@@ -1,12 +1,12 @@
-"""Noise hides nothing unless the tokens are bounded.
+"""Noise hides nothing, unless the tokens are bounded.
 
-Statement
-    Without paper A's bound on token norms, additive noise of any size can be divided away: the
-    query [s·e_i] and the probe (s·e_i, e_j/s) have an error of order τ/s.
 Assumptions
-    v ≠ 0. If some v_i = 0, reflect the basis first.
+    $v ≠ 0$, and each answer is within $τ$ of the truth. The learner may use tokens of norm $s$.
+Statement
+    For large enough $s$, the $d + d²$ queries give $W$ and $v$ within $C·τ/s$, where $C$ depends on
+    the model alone.
 Source
-    This project's own remark on the hypotheses of paper A's Theorem 6.2 (v1).
+    This project's own remark on the hypotheses of paper A's Theorem 6.2.
 """
 
 import numpy as np

@@ -1,13 +1,12 @@
-"""Merging and permuting heads are the only ambiguities.
+"""Merging heads and reordering them are the only ways in which two models can be the same.
 
 Statement
-    Merge heads with equal W by adding their v, and drop a head whose v is 0. This keeps the
-    function, and two models compute the same function exactly when their canonical heads agree
-    up to order.
-Assumptions
-    None.
+    Merge the heads that have equal $W$, by adding their $v$. Then drop each head whose $v$ is 0.
+    The heads that are left are the canonical heads, and they compute the same function.
+
+    Two models compute the same function exactly when their canonical heads agree, up to order.
 Source
-    Paper B, reconstructed from its abstract and a reader's notes.
+    Paper B, which we know from its abstract and a reader's notes.
 """
 
 import mpmath

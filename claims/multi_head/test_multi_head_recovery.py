@@ -1,14 +1,14 @@
-"""The canonical heads of any model can be recovered from 4Hd² − 2H + 1 queries.
+"""Any sum of heads can be recovered exactly, once heads that share their $W$ count as one.
 
-Statement
-    Queries of at most 2H + 1 tokens recover the H canonical heads, with probability 1 over the
-    learner's random vectors. With only a bound H₀ the same holds with H₀ for H, and the number
-    of heads is found too.
 Assumptions
-    Exact answers.
+    The answers are exact, and the model has at most $H$ canonical heads. Those are the heads that
+    are left after merging heads with equal $W$, and dropping heads with $v = 0$.
+Statement
+    A randomised learner finds the canonical heads, and so their number, with probability 1. It
+    asks $4Hd² − 2H + 1$ queries of at most $2H + 1$ tokens.
 Source
-    Paper B, Theorem 5.1 in v3. The count is the paper's. The procedure is our reconstruction from
-    the abstract, and meets that count exactly.
+    Paper B, Theorem 5.1 in v3. The count is the paper's. We rebuilt the procedure from the
+    abstract, and it meets that count exactly.
 """
 
 import mpmath

@@ -1,13 +1,13 @@
-"""Multi-head recovery is stable: a small error in the answers moves the heads in proportion.
+"""A small enough error in the answers moves the recovered heads only in proportion.
 
-Statement
-    With H known and answers within τ < τ₀, the error is at most C·τ, where C and τ₀ depend on the
-    model and the probes. This variant queries each of the 2d − 1 last tokens alone, for
-    4Hd² − 2H + 2d − 1 queries.
 Assumptions
-    H is the number of canonical heads.
+    The number $H$ of canonical heads is known, and each answer is within $τ$ of the truth.
+Statement
+    If $τ < τ_0$, then $4Hd² − 2H + 2d − 1$ queries give every head within $C·τ$. The constants $C$
+    and $τ_0 > 0$ depend on the model and on the learner's random probes, and exist with
+    probability 1.
 Source
-    Paper B, Theorem 5.2 in v3. The count is the paper's; the procedure is our reconstruction.
+    Paper B, Theorem 5.2 in v3. The count is the paper's, and the procedure is ours.
 """
 
 from dataclasses import replace

@@ -1,14 +1,14 @@
 """A one-layer Transformer with several heads can be learned from queries alone.
 
-Statement
-    TF(X) − TF(−X) is the multi-head model with v_h = A_h·w, so 2(4Hd² − 2H + 1) queries give the
-    W_h. Then z = (z_1, …, z_H) is known for any X, TF is piecewise linear in z, and a walk across
-    its kinks gives a Transformer that computes the same function.
 Assumptions
-    The W_h are distinct, every A_h·w ≠ 0, no two hidden units are parallel, and no biases.
+    An oracle returns $TF(X) = w · ReLU(Σ_h A_hᵀ z_h)$, where $z_h = Xᵀ softmax(X W_h x_N)$. The
+    $W_h$ are distinct, every $A_h w ≠ 0$, and no two hidden units are parallel.
+Statement
+    $2(4Hd² − 2H + 1)$ queries give every $W_h$. Further queries give a Transformer that computes
+    the same function.
 Source
-    Paper B, Theorem 5.3 in v3. The conditions and the procedure are our reconstruction, and the
-    cap on the walk's queries is ours.
+    Paper B, Theorem 5.3 in v3. We reconstructed the conditions and the procedure, and the cap on
+    the further queries is ours.
 """
 
 from dataclasses import replace

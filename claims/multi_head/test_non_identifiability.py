@@ -1,12 +1,12 @@
-"""Several heads are not determined by the function that they compute.
+"""The parameters of several heads are not determined by the function that they compute.
 
-Statement
-    Every model with H ≥ 2 heads computes the same function as another one. In particular, the
-    heads (W, λ_h·b) compute one function for every λ on the simplex.
 Assumptions
-    Another order of the heads counts as other parameters.
+    The model has $H ≥ 2$ heads. Another order of the heads counts as other parameters.
+Statement
+    Some other parameters compute the same function. In particular, the heads $(W, λ_h·b)$ compute
+    one and the same function for all weights $λ_h ≥ 0$ that add up to 1.
 Source
-    Paper A (v1), Proposition 7.1.
+    Paper A, Proposition 7.1 in v1.
 """
 
 import numpy as np

@@ -1,13 +1,13 @@
 """Heads that live in known orthogonal subspaces can be learned one at a time.
 
-Statement
-    Tokens inside one subspace silence the other heads, so Σ (d_h + d_h²) queries suffice.
 Assumptions
-    W_h = P_h W_h P_h and 0 ≠ v_h = P_h v_h, for projectors P_h onto known, pairwise orthogonal
-    subspaces of dimension d_h.
+    Head $h$ lives in a known subspace of dimension $d_h$, and these subspaces are orthogonal. That
+    is, $W_h = P_h W_h P_h$ and $v_h = P_h v_h$ for the projector $P_h$ onto it. No $v_h$ is 0.
+Statement
+    $Σ_h (d_h + d_h²)$ queries of at most two tokens give every head exactly.
 Source
-    Paper A (v1), §7, remarks without proof that orthogonal heads are identifiable. Knowing the
-    subspaces, the procedure and the count are our reconstruction.
+    Paper A, section 7 in v1. It remarks without proof that orthogonal heads are identifiable. That
+    the subspaces are known is our addition, as are the procedure and the count.
 """
 
 import numpy as np

@@ -1,13 +1,12 @@
 """Repeating the last token turns the heads into the poles of a rational function.
 
 Statement
-    With m copies of q, F([q + u; q; …; q]) − q·V = Σ_h c_h·r_h/(r_h + m), where V = Σ_h v_h,
-    r_h = exp(uᵀW_h q) and c_h = u·v_h. The values at m = 1..2H determine the unordered pairs
-    (r_h, c_h). We call that one decoding.
-Assumptions
-    For the decoding, the r_h are distinct and no c_h is 0.
+    For vectors $u$ and $q$, let $r_h = exp(uᵀW_h q)$ and $c_h = u·v_h$. With $m$ copies of $q$,
+    $$F([q + u; q; …; q]) − q·V = Σ_h c_h·r_h / (r_h + m)$$
+    If the $r_h$ are distinct and no $c_h$ is 0, the values at $m = 1, …, 2H$ determine the pairs
+    $(r_h, c_h)$, up to their order. We call finding those pairs one decoding.
 Source
-    Paper B, reconstructed from its abstract.
+    Paper B, which we know from its abstract and a reader's notes.
 """
 
 import mpmath

@@ -1,10 +1,11 @@
-"""The clipped logit is Lipschitz with constant 5.
+"""After clipping, the logit magnifies an error at most 5 times.
 
-Statement
-    Let c = σ(−½). For α in [c, 1 − c] and every real α̂,
-    |logit(clip(α̂, c, 1 − c)) − logit(α)| ≤ 5·|α̂ − α|.
 Assumptions
-    None.
+    The true weight $α$ lies in $[c, 1 − c]$, where $c = σ(−½)$. The function $clip$ moves a number
+    to the nearest point of that interval.
+Statement
+    For every real estimate $α̂$,
+    $$|logit(clip(α̂)) − logit(α)| ≤ 5·|α̂ − α|$$
 Source
     Paper A, Lemma 6.1 in v1 and Lemma A.1 in v2.
 """

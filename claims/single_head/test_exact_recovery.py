@@ -1,12 +1,12 @@
-"""One head can be recovered exactly from d + d² queries.
+"""The weights of one head can be read off exactly, from $d + d²$ short queries.
 
-Statement
-    The d queries [e_i] give v. For each column j, d probes (u, e_j) with independent u and
-    u·v ≠ 0 give W e_j. No query is longer than two tokens.
 Assumptions
-    v ≠ 0.
+    An oracle returns $f(X) = softmax(X W x_N) · (X v)$ exactly, for any sequence $X$ of tokens of
+    width $d$. The matrix $W$ and the vector $v$ are unknown, and $v ≠ 0$.
+Statement
+    A learner finds $W$ and $v$ exactly, from $d + d²$ queries of at most two tokens each.
 Source
-    Paper A, Theorem 4.1.
+    Paper A, Theorem 4.1. The paper states the count as $O(d²)$, and its proof has $d + d²$.
 """
 
 import numpy as np

@@ -1,13 +1,14 @@
-"""One head can be recovered from the signs of its answers, up to the scale of v.
+"""One head can be recovered from the signs of its answers, up to the scale of $v$.
 
-Statement
-    The oracle returns only the sign of f, with +1 at 0. Then v is determined up to a positive
-    factor and no better, and O(d²·log(2 + Bd/(με))) labels give W and v within ε.
 Assumptions
-    ‖v‖ = 1, every |v_i| ≥ μ, and ‖W‖_F ≤ B with B ≥ 0.01.
+    The oracle returns only a label, the sign of $f(X)$, with $+1$ at 0. Also $‖v‖ = 1$, every
+    $|v_i| ≥ μ$, and $‖W‖_F ≤ B$ for a known $B ≥ 0.01$.
+Statement
+    $O(d²·log(2 + Bd/(με)))$ labels give $W$ and $v$ within $ε$. Without $‖v‖ = 1$, the labels
+    determine $v$ up to a positive factor, and no better.
 Source
-    Paper A, v2 appendix B, which we know from summaries only. Both the statement and the procedure
-    are reconstructed. The constants in the cap, 2(d + d²)(⌈log₂(2 + Bd/(με))⌉ + 10), are ours.
+    Paper A, appendix B in v2. We know it from summaries only, so the procedure is ours too. So are
+    the constants in the cap, $2(d + d²)(⌈log_2(2 + Bd/(με))⌉ + 10)$.
 """
 
 from itertools import pairwise

@@ -1,10 +1,11 @@
-"""A head of low rank can be recovered from d + m queries, with m = C·r·2d.
+"""A head of rank $r$ needs only $O(rd)$ queries, in place of $d²$.
 
-Statement
-    The d queries [e_i] give v. Each Gaussian probe (a_k, b_k) gives a_kᵀ W b_k, and the program
-    of rop-recovery then returns W, with probability 1 − exp(−Ω(m)).
 Assumptions
-    v ≠ 0 and rank W ≤ r. We add m < d².
+    The answers are exact, $v ≠ 0$, and $W$ has rank at most $r$. Let $m = C·r·2d$, for a large
+    enough constant $C$.
+Statement
+    A randomised learner finds $W$ and $v$ exactly from $d + m$ queries of at most two tokens, with
+    probability $1 − exp(−Ω(m))$.
 Source
     Paper A, Theorem 5.2 in v1 and Theorem 5.1 in v2.
 """

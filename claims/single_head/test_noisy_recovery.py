@@ -1,15 +1,18 @@
-"""One head can be recovered from answers that are only within τ of the truth.
+"""One head can be recovered approximately, from answers that are only close to the truth.
 
-Statement
-    With τ = min(μ/2, ε_v/√d, μ·ε_W/(80·B²·d)), d + d² queries give ‖Ŵ − W‖_F ≤ ε_W and
-    ‖v̂ − v‖ ≤ ε_v. With a = ½ and b = 1/B, the probe (b·e_i, a·e_j) gives
-    α̂ = (y − a·v̂_j)/(b·v̂_i) and Ŵ_ij = logit(clip(α̂))/(ab).
 Assumptions
-    ‖W‖_F ≤ B with B ≥ 2; ‖v‖ ≤ 1; every |v_i| ≥ μ; tokens of norm ≤ 1; ε_W and ε_v in (0, 1).
-    So μ ≤ 1/√d. The same query always gets the same answer.
+    - $‖W‖_F ≤ B$, for a known bound $B ≥ 2$.
+    - $‖v‖ ≤ 1$, and every $|v_i| ≥ μ$, for a margin $μ > 0$. Together these force $μ ≤ 1/√d$.
+    - The learner may use only tokens of norm at most 1.
+    - Each answer is within $τ$ of the truth, and the same query always gets the same answer.
+Statement
+    For any targets $ε_W$ and $ε_v$ between 0 and 1, let the noise be at most
+    $$τ = min(μ / 2, ε_v / √d, μ·ε_W / (80·B²·d))$$
+    A learner then finds estimates with $‖Ŵ − W‖_F ≤ ε_W$ and $‖v̂ − v‖ ≤ ε_v$, from $d + d²$ queries
+    of at most two tokens.
 Source
-    Paper A, Theorem 6.2 in v1 and Theorem 6.1 in v2. The constant 80 is from v1's proof. The
-    findings are about v1; v2 may have mended them.
+    Paper A, Theorem 6.2 in v1 and Theorem 6.1 in v2. The paper states $τ$ up to a constant, and the
+    80 is from the proof in v1. It writes $W$ for our bound $B$.
 """
 
 from itertools import product

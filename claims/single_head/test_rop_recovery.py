@@ -1,18 +1,19 @@
-"""A low-rank matrix can be recovered from random rank-one projections.
+"""A matrix of low rank can be recovered from far fewer random measurements than it has entries.
 
-Statement
-    For m ≥ C·r·2d pairs of standard Gaussian vectors (a_k, b_k), with probability 1 − exp(−Ω(m))
-    the map W ↦ (a_kᵀ W b_k) is restricted uniformly bounded (RUB), and minimising the nuclear
-    norm subject to those values returns every W of rank ≤ r.
-    RUB of order r: mean_k |a_kᵀ M b_k| / ‖M‖_F lies in [C1, C2] for every M of rank ≤ r. Order kr
-    with C2/C1 < √k suffices. That form is recalled from Cai and Zhang, not checked against them.
 Assumptions
-    Gaussian measurements. We add m < d², since linear algebra alone succeeds from there on.
+    The vectors $a_i$ and $b_i$ are independent and standard Gaussian, for $i = 1, …, m$. Here
+    $m ≥ C·r·2d$, for a large enough constant $C$.
+Statement
+    With probability $1 − exp(−Ω(m))$, every $d × d$ matrix $W$ of rank at most $r$ is the only
+    matrix of least nuclear norm among those with the same measurements $a_iᵀ W b_i$.
+
+    The reason is that the measurements are then restricted uniformly bounded (RUB). RUB of order
+    $n$ means that every matrix $M$ of rank at most $n$ has
+    $$C_1·‖M‖_F ≤ mean_i |a_iᵀ M b_i| ≤ C_2·‖M‖_F$$
+    Order $k·r$ with $C_2/C_1 < √k$ suffices for recovery, for a whole number $k ≥ 2$.
 Source
-    Paper A (v1), Theorem 5.1, which restates Cai and Zhang (2015).
-Our pass rule
-    The paper gives no C, so no rate can refute it. At C = 4 we ask for as many successes as a 99%
-    rate all but surely gives. A search for extreme ratios could refute RUB, and never prove it.
+    Paper A, Theorem 5.1 in v1. It restates a theorem of Cai and Zhang (2015). We recall the form of
+    RUB from their paper, and have not checked it against the text.
 """
 
 import math

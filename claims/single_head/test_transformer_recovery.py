@@ -1,13 +1,14 @@
 """A one-layer Transformer with one head can be learned from queries.
 
-Statement
-    Let TF(X) = w · ReLU(Aᵀz) with z = Xᵀ softmax(X W x_N). Then TF(X) − TF(−X) is the head
-    (W, Aw), so 2(d + d²) queries give W. One-token queries are queries to the feed-forward net.
 Assumptions
-    Aw ≠ 0, and no biases.
+    An oracle returns $TF(X) = w · ReLU(Aᵀz)$, where $z = Xᵀ softmax(X W x_N)$ is the average of the
+    tokens under the head's attention weights. There are no biases, and $Aw ≠ 0$.
+Statement
+    $2(d + d²)$ queries give $W$. With a learner for the feed-forward net, which needs only queries
+    of one token, the result is a Transformer that computes the same function.
 Source
-    Paper A, §4.1. The paper takes a learner for the feed-forward net as given. Ours walks across
-    the net's kinks, and the cap on its queries is ours too.
+    Paper A, section 4.1. The paper takes the learner for the net as given. The one here is ours,
+    and so is the cap on its queries.
 """
 
 import mpmath

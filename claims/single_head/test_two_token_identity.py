@@ -1,12 +1,11 @@
-"""The two-token identity, on which almost every learner rests.
+"""A query of two tokens turns attention into a sigmoid, and almost every learner rests on that.
 
 Statement
-    A head computes f(X) = softmax(X W x_N) · (X v). Then f([x]) = x·v, and
-    f([q + u; q]) = q·v + σ(uᵀWq)(u·v).
-Assumptions
-    None.
+    A head $(W, v)$ computes $f(X) = softmax(X W x_N) · (X v)$. For all vectors $x$, $u$ and $q$,
+    $$f([x]) = x·v$$
+    $$f([q + u; q]) = q·v + σ(uᵀWq)·(u·v)$$
 Source
-    Paper A, equation (1) and the lines around it.
+    Paper A, equation (1) and equation (3).
 """
 
 from dataclasses import replace

@@ -48,7 +48,7 @@ def test_a_page_has_its_parts_in_order(explain):
     shown = explain("exact-recovery")
     parts = ["Statement", "Why it is true", "Worked example", "[2 0; 1 0] -1.8176"]
     parts += ["def learn_single_head", "Without the hypotheses", "Findings"]
-    parts += ["Definition exact_recovery", "To run it yourself"]
+    parts += ["Definition exact_recovery", "@theorem(", "To run it yourself"]
     places = [shown.index(part) for part in parts]
     assert places == sorted(places)
     assert not {"$", "`"} & set(shown.partition("def learn_single_head")[0])

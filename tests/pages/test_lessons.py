@@ -9,6 +9,7 @@ import pytest
 
 from attention_claims.cli import main
 from attention_claims.harness.catalogue import load_catalogue
+from attention_claims.pages.docstring import parts_of
 from attention_claims.pages.lesson import Lesson
 from attention_claims.pages.pictures import picture
 
@@ -22,12 +23,14 @@ def test_every_claim_has_its_parts(book):
         assert "## Why it is true" in lesson.text, claim
         assert "## Worked example" in lesson.text, claim
         assert lesson.settings, claim
+        assert {"Statement", "Source"} <= parts_of(entry).keys(), claim
 
 
 def test_no_lesson_says_how_far_a_claim_is_proved(book):
     """That is computed, so prose about it could only go stale."""
     for claim, entry in book.entries.items():
-        assert not re.search(r"Coq|is proved|tested only", Lesson.of(entry).text), claim
+        prose = Lesson.of(entry).text + entry.module.__doc__
+        assert not re.search(r"Coq|is proved|tested only", prose), claim
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from attention_claims.pages.book import Book
-from attention_claims.pages.evidence import tightness
+from attention_claims.pages.evidence import how_far, tightness
 from attention_claims.pages.proofs import Standing, standing, statements_of
 from attention_claims.results.records import Observation
 from attention_claims.results.verdicts import Proof
@@ -46,6 +46,18 @@ def test_what_rests_on_what(book):
     assert "clipped-logit" in book.rests_on["noisy-recovery"]
     assert "repeated-token-identity" not in book.rests_on["margin-free-noise"]
     assert "repeated-token-identity" in book.rests_on["canonical-form"]
+
+
+def test_a_verdict_from_fewer_checks_says_so(book):
+    entry, result = book.entries["canonical-form"], recorded(book, "canonical-form")
+    every = [replace(result.checks[0], name=check.name) for check in entry.checks]
+
+    def text(checks):
+        results = replace(book.results, claims=[replace(result, checks=checks, incomplete=False)])
+        return " ".join(how_far(Book(book.entries, results), entry))
+
+    assert "lacks some of the checks" in text(every[1:])
+    assert "lacks some of the checks" not in text(every)
 
 
 def test_the_tightest_case_is_shown(book):

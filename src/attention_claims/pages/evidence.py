@@ -8,10 +8,10 @@ from attention_claims.pages.book import Book
 from attention_claims.pages.code import theorems_of
 from attention_claims.pages.markup import fenced, table
 from attention_claims.pages.notation import as_text
-from attention_claims.pages.proofs import Standing, side_results_of, statements_of
+from attention_claims.pages.proofs import Standing, conditions_of, side_results_of, statements_of
 from attention_claims.results.numbers import Stored, decimal, figure
+from attention_claims.results.records import TIGHTEST
 
-_TIGHTEST = "tightest "
 _PROOF = {
     Standing.PROVED: "Coq accepted what follows, in the recorded run.",
     Standing.CONDITIONAL: "Coq accepted what follows, in the recorded run.",
@@ -30,8 +30,8 @@ def tightness(book: Book, entry: Entry) -> Iterator[str]:
     result, shares = book.result(entry), dict[str, Stored]()
     for check in result.checks if result else ():
         for note in check.observations:
-            if note.name.startswith(_TIGHTEST):
-                name = note.name.removeprefix(_TIGHTEST)
+            if note.name.startswith(TIGHTEST):
+                name = note.name.removeprefix(TIGHTEST)
                 shares[name] = max(note.value, shares.get(name, note.value), key=decimal)
     if shares:
         yield (
@@ -47,7 +47,8 @@ def how_far(book: Book, entry: Entry) -> Iterator[str]:
     yield from _checks(entry)
     yield "### The verdict"
     if result := book.result(entry):
-        run, partly = book.results, " Only some of its checks ran." * result.incomplete
+        run, has_all = book.results, all(any(map(c.gave, result.checks)) for c in entry.checks)
+        partly = "" if has_all and not result.incomplete else " That run lacks some of the checks."
         about = f"{run.implementation}, with the profile {run.profile} and the seed {run.seed}"
         yield f"**{result.verdict.capitalize()}** in the recorded run of {as_text(about)}.{partly}"
     else:
@@ -69,15 +70,17 @@ def _proof(book: Book, entry: Entry) -> Iterator[str]:
     standing, statements = book.standing(entry), statements_of(entry)
     yield "### The proof"
     yield f"**{standing[0].upper()}{standing[1:]}.** {_PROOF[standing]}"
+    if statements and (conditions := conditions_of(entry)):
+        yield f"**The condition:** {as_text('; '.join(conditions))}."
     for statement in statements:
-        given = f" **Given:** {as_text(statement.given)}" if statement.given else ""
-        yield as_text(statement.comment) + given
+        yield as_text(statement.comment)
         yield fenced("coq", statement.text)
     if sides := side_results_of(entry):
         yield "These side results are stated in Coq too:"
         yield "\n".join(f"- `{side.name}`: {as_text(side.comment)}" for side in sides)
     if statements:
         yield (
+            "The terms are defined in [the specification](../../proofs/Specification.v). "
             "A proof leaves you to trust Coq, its axioms for the real numbers, and that the "
             "statement means what this page says. It speaks of exact arithmetic, so that any "
             "program meets it is only tested. See [all that is trusted](../proofs.md)."
@@ -89,10 +92,12 @@ def _checks(entry: Entry) -> Iterator[str]:
     file = as_text(entry.path) if entry.folder else f"[{place}](../../{place})"
     yield "### The checks"
     if theorems := theorems_of(entry):
-        yield "The harness tests an implementation by running this statement on many models:"
+        sources = dict.fromkeys(c.name.partition("[")[2][:-1] for c in entry.checks if c.theorem)
+        yield f"The harness runs this on many instances, of these kinds: {', '.join(sources)}."
         yield fenced("python", "\n\n\n".join(theorems))
-    yield f"The checks are in {file}."
+    others = [check for check in entry.checks if not check.theorem]
+    yield f"{'More checks' if theorems and others else 'The checks'} are in {file}."
     yield "\n".join(
         f"- `{check.name}` ({check.evidence}, of the {check.subject}): {as_text(check.statement)}"
-        for check in entry.checks
+        for check in others
     )

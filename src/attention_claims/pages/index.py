@@ -5,7 +5,7 @@ from attention_claims.pages.book import PARTS, Book, part_of
 from attention_claims.pages.lesson import FOLDER
 from attention_claims.pages.markup import link
 from attention_claims.pages.notation import as_text
-from attention_claims.pages.proofs import statements_of
+from attention_claims.pages.proofs import conditions_of
 
 
 def index(book: Book, graph: str) -> str:
@@ -28,7 +28,7 @@ def index(book: Book, graph: str) -> str:
 
 def _item(book: Book, entry: Entry) -> str:
     claim, standing = entry.claim, str(book.standing(entry))
-    if conditions := dict.fromkeys(s.given for s in statements_of(entry) if s.given):
+    if conditions := conditions_of(entry):
         standing = (
             f"{standing.removesuffix(' given a condition')}, given {' and '.join(conditions)}"
         )

@@ -26,7 +26,7 @@ ORDER = (
 
 _ORIGIN = {
     Origin.STATED: "The statement is the paper's.",
-    Origin.RECONSTRUCTED: "The statement is our reconstruction.",
+    Origin.RECONSTRUCTED: "The statement is reconstructed from a summary.",
     Origin.OURS: "The statement is in neither paper.",
 }
 
@@ -72,7 +72,7 @@ def _statement(book: Book, entry: Entry, parts: dict[str, str]) -> Iterator[str]
         if heading not in ("", "Assumptions", "Statement", "Source"):
             yield _labelled(heading, text)
     yield _labelled("Source", parts.get("Source", claim.source))
-    origin = f"Origin: {claim.origin}." if entry.folder else _ORIGIN[claim.origin]
+    origin = _ORIGIN[claim.origin]
     others = [link(book.entries[key]) for key in book.rests_on[claim.id]]
     basis = f" It rests on {_listed(others)}." if others else ""
     yield f"{origin}{basis} The [introduction](README.md) has the model and the notation."

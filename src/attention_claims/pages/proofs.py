@@ -41,15 +41,22 @@ def side_results_of(entry: Entry) -> list[Statement]:
     return [s for s in _sources(entry).statements.values() if s.side_result_of == entry.claim.id]
 
 
+def conditions_of(entry: Entry) -> list[str]:
+    """What its proof assumes beyond the claim's own hypotheses."""
+    given = [*(s.given for s in statements_of(entry)), *(check.given for check in entry.checks)]
+    return list(dict.fromkeys(filter(None, given)))
+
+
 def standing(entry: Entry, result: ClaimResult | None) -> Standing:
     """Proved only if Coq accepted these very statements in the run that `result` is from."""
     if not (statements := statements_of(entry)):
         return Standing.TESTED
-    accepted = result and result.proof in (Proof.PROVED, Proof.CONDITIONAL)
-    texts = {text for check in result.checks for text in check.theorems} if result else set()
-    if not accepted or any(statement.text not in texts for statement in statements):
+    if not result or result.proof not in (Proof.PROVED, Proof.CONDITIONAL):
         return Standing.UNCHECKED
-    return Standing.CONDITIONAL if any(s.given for s in statements) else Standing.PROVED
+    accepted = {text for check in result.checks for text in check.theorems}
+    if any(statement.text not in accepted for statement in statements):
+        return Standing.UNCHECKED
+    return Standing.CONDITIONAL if conditions_of(entry) else Standing.PROVED
 
 
 def reached_by_proof(entry: Entry, stops: set[str]) -> set[str]:
