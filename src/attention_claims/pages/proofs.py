@@ -76,12 +76,12 @@ def _theorems(entry: Entry) -> list[str]:
 
 
 def main_results(entry: Entry) -> set[str]:
-    """The claim's theorems, and the lemmas of the same file that they cite directly."""
-    declared, main = _declarations(_sources(entry)), set()
-    for theorem in declared.keys() & _theorems(entry):
-        module, cited = declared[theorem]
-        main |= {theorem, *(name for name in cited if declared[name][0] == module)}
-    return main
+    """The claim's theorems, and the lemmas of its own file that the first one cites directly."""
+    declared = _declarations(_sources(entry))
+    if not (theorems := [name for name in _theorems(entry) if name in declared]):
+        return set()
+    module, cited = declared[theorems[0]]
+    return {*theorems, *(name for name in cited if declared[name][0] == module)}
 
 
 @cache
