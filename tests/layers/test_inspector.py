@@ -112,9 +112,10 @@ OTHER_WEIGHTS = {
     "The q matrix has its own rows in another order": lambda own: {"q": own.q[ORDER]},
     "The v matrix has its own rows in another order": lambda own: {"v": own.v[::-1]},
     "The o matrix has its own columns in another order": lambda own: {"o": own.o[:, ORDER]},
-    "The q matrix differs.": lambda own: {"q": own.q + NOISE},
-    "The o matrix differs.": lambda own: {"o": own.o + NOISE},
-    "output bias is off": lambda own: {"o_bias": 2 * own.o_bias},
+    "as if the q matrix": lambda own: {"q": own.q + NOISE},
+    "as if the o matrix": lambda own: {"o": own.o + NOISE, "o_bias": own.q_bias},
+    "as if the o bias": lambda own: {"o_bias": 2 * own.o_bias},
+    "as if the q bias": lambda own: {"q_bias": own.o_bias},
 }
 
 
@@ -131,7 +132,7 @@ def test_the_matrix_that_differs_is_found_in_float32(words, options):
     wrong = port(replace(layer, **OTHER_WEIGHTS[words](layer)), dtype=np.float32)
     (finding,) = inspect_attention(wrong, 16, layer, **SHORT).findings
     assert words in finding.message
-    assert finding.certain or "differs" in words
+    assert finding.certain or "as if" in words
 
 
 @pytest.mark.slow
@@ -140,7 +141,7 @@ def test_a_fit_on_part_of_a_wide_layer_is_certain_only_of_a_simple_form():
     for k, is_simple in ((layer.k[::-1], True), (layer.k + layer.v / 4, False)):
         wrong = port(replace(layer, k=k), dtype=np.float32)
         (finding,) = inspect_attention(wrong, 96, layer, **SHORT).findings
-        assert (finding.message[:12], finding.certain) == ("The k matrix", is_simple)
+        assert ("k matrix" in finding.message, finding.certain) == (True, is_simple)
 
 
 @pytest.mark.slow

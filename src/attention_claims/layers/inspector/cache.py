@@ -83,10 +83,8 @@ class Chunked(Call):
             yield f"Token {i} no longer sees token 0, as when a cache drops keys too early."
         # A token always follows its own query, so we ask whether the next one sees it.
         if i < last and failure.sight(i + 1, i) < 0:
-            yield (
-                f"Token {i + 1} does not see token {i}, as when the causal mask starts at the top "
-                "left, or the cache is never extended."
-            )
+            like = ", as when the causal mask starts at the top left" * (i == self.bounds[1])
+            yield f"Token {i + 1} does not see token {i}{like}."
         X, decoded = failure.X[:, :8], replace(self, bounds=tuple(range(9)))
         cached, plain = (
             norms(fn(X[:, [6, 5, 4, 3, 2, 1, 0, 7]])[:, -1] - fn(X)[:, -1]).sum()

@@ -62,18 +62,18 @@ class Explainer:
             return []
         X = self._fits.tokens(ORDINARY)[None]
         fresh = self._failure.call.compare(self._expected, X, ORDINARY, self._probing.rng)
-        refits = self._fits.that_account_for(fresh)
+        biases = self._fits.that_account_for(fresh, "_bias")
+        refits = biases or self._fits.that_account_for(fresh, "", "_bias")
         # A fit keeps the rounding of many outputs, so it is held to no more than float32's digits.
         coarse = replace(self._expected, dtype=narrowest(self._expected.dtype, "float32"))
         certain = any(not self._contradiction(replace(coarse, variant=v)) for v in refits.values())
-        said = OR.join(f"The {name} matrix differs." for name in refits)
+        code, what = ("bias", "bias") if biases else ("matrix", "matrix, and perhaps its bias,")
+        said = OR.join(f"It acts as if the {name} {what} differs." for name in refits)
         evidence = f"{self._failure.difference()} That accounts for a fresh input, to {LEFT:.0%}."
         found = partial(Finding, evidence=evidence, input=self._failure.X, certain=certain)
-        if "o_bias" in refits:
-            return [found("bias", "Every head is right, but the value or output bias is off.")]
         part = " in its scores" if {"q", "k"} & {*refits} else " in its values" * bool(refits)
         heads = [f"Head {h} differs{part}. {said}".strip() for h in self._fits.heads_behind(fresh)]
-        return [found("head-differs", one) for one in heads] or [found("matrix", said)] * bool(said)
+        return [found("head-differs", one) for one in heads] or [found(code, said)] * bool(said)
 
     def by_other_values(self) -> list[Finding]:
         """A whole vector, such as the slopes, can mimic a simpler mistake, so this comes later."""

@@ -38,8 +38,9 @@ class MatrixFits:
 
     @cached_property
     def fitted(self) -> dict[str, Array]:
+        """Each matrix and its bias, by the names that a layer gives them."""
         with np.errstate(all="ignore"):
-            changes = self._in_scores() | {"v": self._in_values()} | self._in_output()
+            changes = self._in_scores() | self._in_values() | self._in_output()
         return {n: np.nan_to_num(self._own(n) + c, posinf=0, neginf=0) for n, c in changes.items()}
 
     def tokens(self, size: float) -> Array:
@@ -77,9 +78,10 @@ class MatrixFits:
                 said = f"The {name} matrix {words}, and the same goes for its bias."
                 yield having(code, said, **{name: form, f"{name}_bias": its_bias})
 
-    def that_account_for(self, failure: Comparison) -> dict[str, Variant]:
-        """By the name of what was fitted, each layer that gives the output of this failure."""
-        refits = {n: self.expected.variant.having(**{n: M}) for n, M in self.fitted.items()}
+    def that_account_for(self, failure: Comparison, *endings: str) -> dict[str, Variant]:
+        """Each projection that gives this failure's output, once these parts of it are fitted."""
+        parts = {name: {name + end: self.fitted[name + end] for end in endings} for name in "qkvo"}
+        refits = {name: self.expected.variant.having(**parts[name]) for name in parts}
         return {n: refit for n, refit in refits.items() if _is_near(refit(failure.X), failure)}
 
     def heads_behind(self, failure: Comparison) -> list[int]:
@@ -107,9 +109,10 @@ class MatrixFits:
         ridge = noise * np.einsum("...ii", gram)[..., None, None] / A.shape[-1] + 1e-300
         return np.linalg.solve(gram + ridge * np.eye(A.shape[-1]), A.mT @ B)
 
-    def _from_images(self, X: Array, images: Array) -> Array:
-        """The matrix that sends these tokens to these images, one in each row."""
-        return np.asarray(self._solve(X @ self._span.T, images).T @ self._span)
+    def _changes(self, name: str, X: Array, moves: Array) -> dict[str, Array]:
+        """The changes of a projection that move its outputs so. X has mean 0."""
+        M = self._solve(X @ self._span.T, moves).T @ self._span
+        return {name: M, f"{name}_bias": moves.mean(0)}
 
     def _in_output(self) -> dict[str, Array]:
         """The output is linear in o."""
@@ -117,14 +120,15 @@ class MatrixFits:
         X = self.expected.tokens(width // 2 + 16, 5, ORDINARY, self._rng)
         heads = self.expected.variant.having(o=np.eye(width), o_bias=None)(X).reshape(-1, width)
         missed = self._ask(X).reshape(len(heads), -1) - heads @ self.layer.o.T - self._own("o_bias")
-        return {"o": self._solve(heads - heads.mean(0), missed).T, "o_bias": missed.mean(0)}
+        M = self._solve(heads - heads.mean(0), missed).T
+        return {"o": M, "o_bias": missed.mean(0) - M @ heads.mean(0)}
 
-    def _in_values(self) -> Array:
+    def _in_values(self) -> dict[str, Array]:
         """On copies of one token the output is linear in v. Several of them outweigh a sink."""
         X, layer = self.tokens(ORDINARY)[:, None].repeat(SHORTEST_LIMIT, axis=1), self.layer
         o = layer.o.reshape(layer.d, layer.kv_heads, -1, layer.head_size).sum(axis=2)
         missed = (self._ask(X) - layer(X))[:, -1]
-        return self._from_images(X[:, 0], self._solve(o.reshape(layer.d, -1), missed.T).T)
+        return self._changes("v", X[:, 0], self._solve(o.reshape(layer.d, -1), missed.T).T)
 
     def _in_scores(self) -> dict[str, Array]:
         """After one key, a query's output shows each head's two weights, and so its score."""
@@ -147,12 +151,12 @@ class MatrixFits:
         turn = forward.rotate(np.eye(layer.head_size)[:, None, None].repeat(2, axis=2))[:, 0, 1]
         in_q = self._solve(K - K.mean(axis=1, keepdims=True), missed.mT).mT @ turn.T
         in_k = self._solve(*(M.reshape(layer.kv_heads, -1, M.shape[2]) for M in (Q, missed))).mT
-        changes = {}
+        changes: dict[str, Array] = {}
         for name, tokens, change in (("q", X[:, 1], in_q), ("k", X[:, 0], in_k)):
             own = forward.split(tokens[None] @ self._own(name).T + self._own(f"{name}_bias"))
             gains = getattr(layer, f"{name}_norm")
             stretch = 1 if gains is None else forward.normalise(own, gains) / own
-            changes[name] = self._from_images(tokens, forward.merge(change[None] / stretch)[0])
+            changes |= self._changes(name, tokens, forward.merge(change[None] / stretch)[0])
         return changes
 
 

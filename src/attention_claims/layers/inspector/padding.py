@@ -62,7 +62,7 @@ class Padded(Call):
         first, counted = np.broadcast_to(keep[0], keep.shape), np.sort(keep)[:, ::-1]
         return {
             "The mask is inverted: keep is true at real tokens.": inverted,
-            "The mask is ignored: real tokens see the padding.": like(plain.fn),
+            "The mask is ignored, or hides queries and not keys.": like(plain.fn),
             "The padding is set to zero, but not masked.": like(lambda X: plain.fn(X * real)),
             "It takes the padding to be on the right.": like(self._row_by_row(counted)),
             "Each row gets the mask of another, the first.": like(self._row_by_row(first)),

@@ -119,7 +119,7 @@ def _rotations() -> Iterator[Mistake]:
     yield wrapping("rope", "RoPE turns the other way.", angles=lambda f, step, *at: -step(*at))
 
 
-def narrow_angles(dtype: str, *, positions: bool, frequencies: bool, products: bool) -> Wrapper:
+def narrow_angles(dtype: str, positions: bool, frequencies: bool, products: bool) -> Wrapper:
     """RoPE's angles, with these parts of them rounded to `dtype`."""
 
     def angles(forward: Any, step: Any, at: Array, speeds: Array) -> Array:
@@ -139,10 +139,8 @@ def _narrow_angles() -> Iterator[Mistake]:
         "angles are rounded to": (False, False, True),
     }
     for dtype in HALVES:
-        for what, (positions, frequencies, products) in rounds.items():
-            angles = narrow_angles(
-                dtype, positions=positions, frequencies=frequencies, products=products
-            )
+        for what, parts in rounds.items():
+            angles = narrow_angles(dtype, *parts)
             yield wrapping("rope", f"RoPE's {what} {dtype}. They need float32.", angles=angles)
 
 
