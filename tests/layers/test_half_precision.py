@@ -29,6 +29,14 @@ def test_small_faults_are_named(bug, dtype, max_length, code):
     assert [finding.code for finding in result.findings] == [code], result
 
 
+def test_a_finite_fill_of_the_padding_is_not_taken_for_no_mask():
+    import torch
+
+    port = Port(modern_layer("encoder", d=32, heads=2), "pad-fill-100", dtype=torch.bfloat16)
+    finding = inspect_attention(port, 32, padded=port.padded).findings[0]
+    assert (finding.code, finding.certain) == ("padding", False)
+
+
 def test_a_float32_softmax_in_a_float64_module_is_stated():
     module, expected = foreign.LAYERS["vit, eager"](32, 2)
     result = inspect_attention(module.double(), 32, expected, max_length=33)

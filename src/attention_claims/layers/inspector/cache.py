@@ -13,8 +13,7 @@ from attention_claims.layers.inspector.comparison import Call, Comparison
 from attention_claims.layers.inspector.expected import ExpectedFunction, norms
 from attention_claims.layers.inspector.inspected import Inspected
 
-ONE, SEVERAL = "decoding one token", "several tokens follow a cache"
-CACHED = "tokens follow a cache"
+ONE, SEVERAL, ANY = "decoding one token", "several tokens follow a cache", "tokens follow a cache"
 
 
 def in_chunks(starts: Sequence[int]) -> Arguments:
@@ -38,10 +37,10 @@ class Chunked(Call):
         a, b = 3 * n // 8, 5 * n // 8
         starts = [
             ((), []),
-            ((SEVERAL, CACHED), [a, b]),
-            ((ONE, SEVERAL, CACHED), [a, a + 1, a + 2]),
-            ((ONE, CACHED), list(range(max(b, n - 40), n))),
-            ((ONE, CACHED), list(range(max(1, n - 140), n))),
+            ((SEVERAL, ANY), [a, b]),
+            ((ONE, SEVERAL, ANY), [a, a + 1, a + 2]),
+            ((ONE, ANY), list(range(max(b, n - 40), n))),
+            ((ONE, ANY), list(range(max(1, n - 140), n))),
         ]
         return [cls(fn, traits, plain, (0, *later, n)) for traits, later in starts]
 

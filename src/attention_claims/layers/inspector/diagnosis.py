@@ -67,8 +67,9 @@ def _by_the_plain_call(comparisons: list[Comparison]) -> Finding | None:
         return retried.passed and not np.isnan(retried.excess[failure.excess > 1]).all()
 
     shown = [first, fresh, *(one for one in others if one.is_gross and one.length < 100)]
-    for cause in first.call.causes():
-        if all(reproduces(cause, one) for one in shown if one.size <= max(SHARP, first.size)):
+    # Large scores make unlike causes look alike, such as a finite fill and no mask at all.
+    for cause in first.call.causes() if first.is_ordinary else ():
+        if all(reproduces(cause, one) for one in shown if one.is_ordinary):
             where = [sentence for _, sentence in conditions(comparisons, shrink(first))]
             evidence = f"{first.difference()}{first.call} That reproduces a fresh input too."
             return Finding(first.call.code, " ".join([cause, *where]), evidence, first.X, True)
