@@ -16,9 +16,15 @@ MAX_MEASUREMENTS = 16_384
 """The m × m Gram matrix then takes 2 GiB."""
 
 MAX_WIDTH = 2048
-MAX_ITERATIONS = 5000
+MAX_ITERATIONS = 6000
 TOLERANCE = 1e-10
 """The relative step, or misfit and duality gap, at which the solver stops."""
+
+ROUNDING = 1e-13
+"""A shorter relative step may be rounding error alone."""
+
+ROUND = 30
+"""The iterations between two changes of the threshold. A Gaussian W of low rank needs about 10."""
 
 CONSISTENCY = 1e-7
 """A larger relative misfit of the least-norm solution is no rounding error."""
@@ -61,32 +67,48 @@ def solve_to(a: Any, b: Any, t: Any, noise: float) -> Array:
         raise NotIdentifiable("the measurements contradict each other: no matrix fits them all")
     if independent == least_norm.size:
         return np.asarray(size * least_norm)
+    return np.asarray(size * _split(a, b, t, project, least_norm, max(TOLERANCE, noise)))
 
-    # Any threshold converges. A higher one slows the cases in which too few measurements fit W.
-    threshold = 0.8 * np.linalg.norm(least_norm, 2)
+
+def _split(
+    a: Array, b: Array, t: Array, project: Callable[[Array], Array], X: Array, tolerance: float
+) -> Array:
+    """The splitting, from an X that fits. It iterates on Z = X − threshold·Y, where Y is the dual.
+
+    Any threshold converges, but a singular value σ far below it takes threshold/σ steps to appear.
+    Meanwhile Y drifts and X stands still. So each round moves the threshold towards the ratio of
+    the distances that X and Y have just gone, which brings it down to σ.
+    """
+    highest = threshold = 0.8 * float(np.linalg.norm(X, 2))
+    Y, next_try = np.zeros_like(X), 0.01
 
     def step(Z: Array) -> Array:
         X = project(Z)
         return np.asarray(_shrunk(2 * X - Z, threshold) - X)
 
-    tolerance, next_try = max(TOLERANCE, noise), 0.01
-    for Z, relative_step in islice(_iterates(step, least_norm), MAX_ITERATIONS):
-        if relative_step <= tolerance:
-            return np.asarray(size * project(Z))
-        if relative_step <= next_try:
-            X, next_try = project(Z), relative_step / 100
-            W = finish(a, b, t, _shrunk(2 * X - Z, threshold), (X - Z) / threshold, tolerance)
-            if W is not None:  # less the last correction, which `project` starts from
-                return np.asarray(size * project(W - (X - Z)))
+    for _ in range(MAX_ITERATIONS // ROUND):
+        # Y's error is the step over the threshold, so a lower threshold needs a shorter last step.
+        last_step = max(tolerance * threshold / highest, ROUNDING)
+        for Z, relative_step in islice(_iterates(step, X - threshold * Y), ROUND):
+            if relative_step <= last_step:
+                return project(Z)
+            if relative_step <= next_try:
+                fit, next_try = project(Z), relative_step / 100
+                guess, dual = _shrunk(2 * fit - Z, threshold), (fit - Z) / threshold
+                if (W := finish(a, b, t, guess, dual, tolerance)) is not None:
+                    return project(W - (fit - Z))  # `project` starts from its last correction
+        old_X, old_Y, X = X, Y, project(Z)
+        Y = (X - Z) / threshold
+        balanced = np.linalg.norm(X - old_X) / max(np.linalg.norm(Y - old_Y), ROUNDING)
+        threshold = np.clip(np.sqrt(threshold * balanced), tolerance * highest, highest)
     raise NotConverged(f"the nuclear-norm solver did not settle in {MAX_ITERATIONS} iterations")
 
 
-def _shrunk(Y: Array, threshold: float) -> Array:
-    """Y with each singular value lowered by `threshold`, or to 0. Few stay, so find only those."""
-    squares, V = scipy.linalg.eigh(
-        Y.T @ Y, subset_by_value=(threshold**2, np.inf), check_finite=False
-    )
-    return np.asarray((Y @ V * (1 - threshold / np.sqrt(squares))) @ V.T)
+def _shrunk(Z: Array, threshold: float) -> Array:
+    """Z with each singular value lowered by `threshold`, or to 0."""
+    U, singular, Vt = np.linalg.svd(Z, full_matrices=False)
+    kept = singular > threshold
+    return np.asarray(U[:, kept] * (singular[kept] - threshold) @ Vt[kept])
 
 
 def _measure(a: Array, b: Array, W: Array) -> Array:

@@ -17,6 +17,8 @@ from attention_claims.reference.beyond.saturation import polish, scores
 from attention_claims.reference.nuclear_finish import finish
 from attention_claims.reference.textbook import probes
 
+from .models import function, oracle_of
+
 
 def oracle_for(model, **options):
     return Oracle(lambda X: [reference.attention(x, model.heads) for x in X], model.d, **options)
@@ -110,6 +112,7 @@ def test_the_solver_refuses_by_name(monkeypatch):
     with pytest.raises(ValueError, match="shapes"):
         reference.min_nuclear_norm(a, b, np.ones(19))
     monkeypatch.setattr(nuclear_norm, "MAX_ITERATIONS", 2)
+    monkeypatch.setattr(nuclear_norm, "ROUND", 1)
     with pytest.raises(NotConverged):
         reference.min_nuclear_norm(a[:5], b[:5], np.ones(5))
 
@@ -124,10 +127,7 @@ def test_the_short_cut_takes_a_low_rank_fit_only_if_it_has_the_least_norm(shape,
         W, t = 3 * np.outer(u, v), 3 * (a @ u) * (b @ v)
         with monkeypatch.context() as patch:
             patch.setattr(nuclear_norm, "finish", lambda *arguments: None)
-            try:
-                least = reference.min_nuclear_norm(a, b, t)
-            except NotConverged:  # the splitting alone gives nothing to compare with
-                continue
+            least = reference.min_nuclear_norm(a, b, t)
         # A hundred times the solver's tolerance, and its square root for a flat minimum.
         optimal.append(np.linalg.norm(least, "nuc") / 3 > 1 - 1e-8)
         assert np.linalg.norm(reference.min_nuclear_norm(a, b, t) - least) < 1e-4
@@ -135,13 +135,34 @@ def test_the_short_cut_takes_a_low_rank_fit_only_if_it_has_the_least_norm(shape,
     assert min(optimal.count(True), optimal.count(False)) >= 3
 
 
-def test_the_solver_finds_a_singular_value_that_the_splitting_would_crawl_to():
+def with_spectrum(d, spectrum, rng):
+    U, V = (np.linalg.qr(rng.normal(size=(d, len(spectrum))))[0] for _ in range(2))
+    return U * spectrum @ V.T
+
+
+@pytest.mark.parametrize(
+    "spectrum", [(1, 1e-3), (1, 1e-4), (1, 1e-8), (1, 1e-4, 1e-8), (1, 1e-6, 1e-6)], ids=str
+)
+def test_the_solver_finds_singular_values_far_below_the_largest(spectrum):
     rng = np.random.default_rng(0)
-    U, V = (np.linalg.qr(rng.normal(size=(32, 2)))[0] for _ in range(2))
-    a, b = rng.normal(size=(2, 512, 32))
-    W = U * [1, 1e-3] @ V.T
+    W, (a, b) = with_spectrum(26, spectrum, rng), rng.normal(size=(2, 8 * len(spectrum) * 26, 26))
     found = reference.min_nuclear_norm(a, b, np.vecdot(a @ W, b))
     assert np.linalg.norm(found - W) < 10 * nuclear_norm.TOLERANCE  # the error is near the misfit
+
+
+def test_the_solver_settles_on_measurements_that_were_rounded_to_float32():
+    """The solution is then W plus a tiny matrix of high rank."""
+    rng = np.random.default_rng(0)
+    W, (a, b) = with_spectrum(21, (1, 1), rng), rng.normal(size=(2, 336, 21))
+    found = reference.min_nuclear_norm(a, b, np.vecdot(a @ W, b).astype(np.float32))
+    assert np.linalg.norm(found - W) < 10 * np.finfo(np.float32).eps
+
+
+def test_a_low_rank_head_may_have_a_wide_spectrum():
+    rng = np.random.default_rng(0)
+    W, v = with_spectrum(21, (1, 1e-5), rng), rng.normal(size=21)
+    found, _ = reference.learn_low_rank(oracle_of(function([(W, v)]), 21), max_rank=2, rng=rng)
+    assert np.linalg.norm(found - W) < 10 * nuclear_norm.TOLERANCE
 
 
 def test_saturation_reads_the_same_heads_in_blocks(monkeypatch):
