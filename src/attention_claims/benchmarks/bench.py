@@ -151,7 +151,8 @@ def _with_own_arguments(instance: Instance) -> Instance:
 
 def _size(instance: Instance) -> dict[str, int]:
     sizes = {name: value for name, value in instance.arguments.items() if type(value) is int}
-    sizes = sizes or dict(zip("md", instance.arguments["a"].shape, strict=True))
+    if instance.function == "min_nuclear_norm":
+        sizes = dict(zip("md", instance.arguments["a"].shape, strict=True))
     return sizes | ({"digits": instance.digits} if instance.digits else {})
 
 
@@ -160,4 +161,4 @@ def _checked_error(instance: Instance, within: Real | Bounds, raw: Any) -> Real:
     for name, bound in bounds.items():
         if not found[name] <= bound:
             pytest.fail(f"{name} is {stored(found[name])}, above {stored(bound)}", pytrace=False)
-    return max(found[name] for name in bounds)
+    return max(found[name] for name in bounds or found)

@@ -1,16 +1,23 @@
 """The benchmarks' options and fixtures, as a pytest plugin."""
 
 import os
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from attention_claims.benchmarks.bench import Bench
 from attention_claims.benchmarks.calibration import settle_allocator
-from attention_claims.benchmarks.predictions import SWEEPS
+from attention_claims.benchmarks.own_claims import OwnSweep, own_sweeps
+from attention_claims.benchmarks.predictions import SWEEPS, Scaling
 from attention_claims.benchmarks.recorder import Recorder
 from attention_claims.benchmarks.time_limit import TimeLimit
+from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.harness.catalogue import functions_of, load_catalogue
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.plugin import UNDERSTOOD
+from attention_claims.harness.plugin.options import usage_errors
+from attention_claims.harness.plugin.programs import Programs
 from attention_claims.harness.running.loading import (
     REFERENCE,
     Loaded,
@@ -21,6 +28,7 @@ from attention_claims.harness.running.loading import (
 from attention_claims.results.text import plain
 
 RECORDER = pytest.StashKey[Recorder]()
+PROGRAMS = pytest.StashKey[Programs]()
 TIME_LIMIT = pytest.StashKey[TimeLimit]()
 
 SECONDS, FULL_SIZE_SECONDS, MAX_SECONDS = 120, 3600, 1e6
@@ -49,23 +57,44 @@ def pytest_configure(config: pytest.Config) -> None:
         )
     config.stash[TIME_LIMIT] = limit = TimeLimit(_seconds(config), os.dup(2))
     config.add_cleanup(lambda: os.close(limit.stderr))
-    spec = config.option.claims_impl or REFERENCE
+    spec, folders = config.option.claims_impl or REFERENCE, config.option.claims_dir
+    with usage_errors():
+        catalogue = load_catalogue(folders=map(Path, folders)) if folders else {}
+        names = list(functions_of(catalogue.values()))
+    own = own_sweeps(catalogue.values())
+    loaded = _load(spec, names, limit)
+    for sweep in own if spec == REFERENCE else ():
+        if file := sweep.entry.own_reference(sweep.function):
+            functions = _load(file, [sweep.function], limit).functions
+            loaded = replace(loaded, functions={**loaded.functions, **functions})
+    sweeps: list[Scaling | OwnSweep] = [*SWEEPS, *own]
+    _require_sweeps(spec, loaded, sweeps, config.getoption("only", None) or [])
+    for entry in catalogue.values():
+        if untimed := set(entry.functions) - {*FUNCTIONS, *(sweep.function for sweep in own)}:
+            told = "no check of it reads a whole-number setting, without parametrize"
+            print(plain(f"Not timed: {', '.join(sorted(untimed))}, since {told}."))
+    if own:
+        config.stash[PROGRAMS] = Programs(config, catalogue, claims=None)
+    settle_allocator()
+    config.stash[RECORDER] = recorder = Recorder(config, spec, loaded, sweeps)
+    config.pluginmanager.register(recorder)
+
+
+def _load(spec: str, names: list[str], limit: TimeLimit) -> Loaded:
     try:
         with limit("the import"):
-            loaded = load(spec)
+            return load(spec, names)
     except LoadError as error:
         raise pytest.UsageError(plain(f"cannot load {spec}: {error}")) from None
     except (Exception, SystemExit, pytest.fail.Exception) as error:
         cause = f"{type(error).__name__}: {error}"
         raise pytest.UsageError(plain(f"cannot load {spec}: {cause}")) from None
-    _require_sweeps(spec, loaded, config.getoption("only", None) or [])
-    settle_allocator()
-    config.stash[RECORDER] = recorder = Recorder(config, spec, loaded)
-    config.pluginmanager.register(recorder)
 
 
-def _require_sweeps(spec: str, loaded: Loaded, wanted: list[str]) -> None:
-    offered = dict.fromkeys(sweep.function for sweep in SWEEPS if sweep.applies_to(loaded))
+def _require_sweeps(
+    spec: str, loaded: Loaded, sweeps: list[Scaling | OwnSweep], wanted: list[str]
+) -> None:
+    offered = dict.fromkeys(sweep.function for sweep in sweeps if sweep.applies_to(loaded))
     if not loaded.functions:
         raise pytest.UsageError(f"{spec} has none of the contract's functions")
     if not offered:

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 import pytest
 
-from attention_claims.benchmarks.predictions import SWEEPS, Scaling
+from attention_claims.benchmarks.own_claims import OwnSweep
+from attention_claims.benchmarks.predictions import Scaling
 from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import REFERENCE, Loaded
 from attention_claims.reporting.benchmarks import fit_rows, target_rows
@@ -39,8 +40,10 @@ def case_id(nodeid: str) -> str:
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, spec: str, loaded: Loaded) -> None:
-        self.config, self.spec, self.loaded = config, spec, loaded
+    def __init__(
+        self, config: pytest.Config, spec: str, loaded: Loaded, sweeps: list[Scaling | OwnSweep]
+    ) -> None:
+        self.config, self.spec, self.loaded, self.sweeps = config, spec, loaded, sweeps
         self.seed: int = config.option.claims_seed or 0
         self.full_size: bool = config.getoption("full_size", False)
         record = config.getoption("record", None)
@@ -101,8 +104,8 @@ class Recorder:
             return False
         only = self.config.getoption("only", None)
         sweep = item.callspec.params.get("sweep") if hasattr(item, "callspec") else None
-        if not isinstance(sweep, Scaling):
-            return not only
+        if not isinstance(sweep, Scaling | OwnSweep):
+            return sweep is None and not only  # pytest puts a placeholder in an empty list of cases
         if sweep.baseline and (only or self.spec != REFERENCE):
             return False
         return sweep.applies_to(self.loaded) and (not only or sweep.function in only)
@@ -160,8 +163,10 @@ class Recorder:
                 terminalreporter.section(title)
                 for line in table_lines(list(rows[0]), [list(row.values()) for row in rows]):
                     terminalreporter.write_line(line)
-        timed = {sweep.function for sweep in SWEEPS if sweep.applies_to(self.loaded)}
-        if coarse := sorted(({s.function for s in SWEEPS} & set(self.loaded.functions)) - timed):
+        timed = {sweep.function for sweep in self.sweeps if sweep.applies_to(self.loaded)}
+        if coarse := sorted(
+            ({s.function for s in self.sweeps} & set(self.loaded.functions)) - timed
+        ):
             terminalreporter.write_line(f"Not timed, for want of precision: {', '.join(coarse)}.")
         if results.timed and results.cases and not self.full_size:
             terminalreporter.write_line(

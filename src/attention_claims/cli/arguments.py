@@ -1,10 +1,12 @@
 """Command-line arguments that several commands share, checked before the work and not after it."""
 
 import argparse
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.claim import Claim
+from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import TEXTBOOK, did_you_mean
 
 MAX_VALUES = 100
@@ -30,6 +32,12 @@ def add_claim_options(parser: argparse.ArgumentParser, set_help: str) -> None:
         parser.add_argument(
             *names, metavar=metavar, type=kind, help=told, action="append", default=[]
         )
+
+
+def inputs_of(given: argparse.Namespace, catalogue: Mapping[str, Entry]) -> list[Path]:
+    """The user's files, which no output may replace."""
+    claims = [file for entry in catalogue.values() for file in entry.files]
+    return claims + implementation_files(given.impl, vars(given).get("command"))
 
 
 def known(kind: str, name: str, valid: Collection[str]) -> str:

@@ -12,8 +12,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from attention_claims import benchmarks
-from attention_claims.cli.arguments import natural
-from attention_claims.harness.running.inputs import implementation_files
+from attention_claims.cli.arguments import inputs_of, natural
+from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.harness.running.loading import REFERENCE
 from attention_claims.reporting.costs import cost_lines
 from attention_claims.results.cost_gate import (
@@ -49,7 +49,8 @@ class RunFailed(Exception):
 
 def main(words: list[str]) -> int:
     given = _parser().parse_args(words)
-    require_writable(given.record, inputs=[given.against, *implementation_files(given.impl)])
+    catalogue = load_catalogue(folders=given.claims_dir) if given.claims_dir else {}
+    require_writable(given.record, inputs=[given.against, *inputs_of(given, catalogue)])
     before = _baseline(given) if given.against else None
     if given.seed is None:
         given.seed = before.seed if before else 0
@@ -86,6 +87,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--record", metavar="FILE", type=Path, help="write the figures to FILE")
     add("--against", metavar="FILE", type=Path, help="exit 1 if a cost is above that in FILE")
     add("--only", metavar="FUNCTION", action="append", default=[], help="repeatable")
+    add(
+        "--claims-dir",
+        metavar="DIR",
+        type=Path,
+        action="append",
+        default=[],
+        help="also time the learners of these claims",
+    )
     add("--full-size", action="store_true", help="add larger sizes, for better exponents")
     add("--seed", "--claims-seed", metavar="N", type=natural, help="default: FILE's, or 0")
     add("--timeout", "--claims-timeout", metavar="SECONDS", help="for one call (default: 120)")
@@ -159,6 +168,7 @@ def _measure(
     words = [str(folder), "-c", str(folder / "installed.ini"), "--rootdir", str(folder), *more]
     words += [f"-p{plugin}" for plugin in PLUGINS]
     words += [f"--claims-impl={given.impl}", f"--claims-seed={given.seed}"]
+    words += [f"--claims-dir={folder}" for folder in given.claims_dir]
     words += [f"--only={name}" for name in only] + ["--full-size"] * given.full_size
     words += [f"--claims-timeout={given.timeout}"] * (given.timeout is not None)
     isolated = {"PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
@@ -187,6 +197,7 @@ def _measure(
 
 def _command(given: argparse.Namespace) -> str:
     words = ["attention-claims", "bench", *[given.impl] * (given.impl != REFERENCE)]
+    words += [f"--claims-dir={folder}" for folder in given.claims_dir]
     return shlex.join(
         words + [f"--only={f}" for f in given.only] + ["--full-size"] * given.full_size
     )

@@ -4,14 +4,21 @@ import argparse
 import math
 import sys
 import time
+import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 from rich.console import RenderableType
 
-from attention_claims.cli.arguments import add_claim_options, known, natural, setting_values
+from attention_claims.cli.arguments import (
+    add_claim_options,
+    inputs_of,
+    known,
+    natural,
+    setting_values,
+)
 from attention_claims.cli.progress import ProgressBar
 from attention_claims.harness.catalogue import Entry, functions_of, load_catalogue
 from attention_claims.harness.checking.check_run import WatchedSettings
@@ -20,8 +27,6 @@ from attention_claims.harness.checking.judge import Judge
 from attention_claims.harness.failures.describe import describe
 from attention_claims.harness.failures.saved import save_instance
 from attention_claims.harness.instances.draw import derived_seed
-from attention_claims.harness.outcomes import Outcome
-from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import REFERENCE, LoadError
 from attention_claims.harness.running.program import Program
 from attention_claims.harness.theorems.given import Stage
@@ -32,28 +37,51 @@ from attention_claims.harness.theorems.trial import Attempt, Trials
 from attention_claims.reporting.terminal import lines, table, text
 from attention_claims.results.numbers import figure
 from attention_claims.results.output import require_writable
+from attention_claims.results.text import plain
 
 MAX_SECONDS = 86_400
+INTERRUPTED = 130
 NO_PROOF = "No violation was found. That is no proof: a longer hunt may find one."
 
 
 def main(words: list[str]) -> int:
     given = _parser().parse_args(words)
-    require_writable(given.save, inputs=implementation_files(given.impl, given.command))
     catalogue = load_catalogue(folders=given.claims_dir)
+    require_writable(given.save, inputs=inputs_of(given, catalogue))
     entry = catalogue[known("claim", given.claim, catalogue)]
+    status = 0
     with ExitStack() as cleanup:
         hunts = _planned(entry, given, list(functions_of(catalogue.values())), cleanup)
         try:
-            _run(hunts, given.seconds)
-        except Outcome as outcome:  # a query past a limit, a time-out or a dead process
-            return _stopped(hunts, outcome, given.save)
+            with _mistakes_in(entry):
+                _run(hunts, given.seconds)
+        except KeyboardInterrupt:
+            if not any(hunt.instances for hunt in hunts):
+                raise
+            status = INTERRUPTED
     hunts = [hunt for hunt in hunts if hunt.instances]
     main = next((hunt for hunt in hunts if hunt.violation), hunts[0])
     print("\n".join(lines(_shown(entry, hunts, main), sys.stdout.isatty())))
     if given.save:
-        _save(given.save, _worst_case(main))
-    return int(bool(main.violation))
+        try:
+            print(plain(f"Saved: {_save(given.save, _worst_case(main), entry)}"))
+        except ValueError as refusal:
+            print(plain(f"error: {given.save} is not written: {refusal}"), file=sys.stderr)
+            status = 2
+    return 1 if main.violation else status
+
+
+@contextmanager
+def _mistakes_in(entry: Entry) -> Iterator[None]:
+    """What a theorem's body raises is no violation, so it must not end with that status."""
+    try:
+        yield
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        if places := [frame.lineno for frame in frames if frame.filename == str(entry.file)]:
+            cause = f"{type(error).__name__}: {error}"
+            raise ValueError(f"{entry.file}, line {places[-1]}: {cause}") from None
+        raise
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -61,7 +89,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="attention-claims hunt",
         description="Look for the worst case of a claim's theorem: the models, sizes and noise "
         "inside its hypotheses with the largest ratio of observed to promised. Exits with 1 if "
-        "it finds a violation.",
+        "it finds a violation. Ctrl-C ends the hunt early, and shows the worst case so far.",
     )
     add_claim_options(parser, set_help="fix a size, a bound or a constant; the rest are searched")
     add = parser.add_argument
@@ -100,7 +128,8 @@ def _planned(
         stage = Stage(claim, watched, theorem.allowance, STRUCTURED, None, float32, set(pinned))
         rng = np.random.default_rng(derived_seed("hunt", given.seed, claim.id))
         hunts.append(Hunt(Trials(theorem.body, theorem.row, judge), stage, rng))
-        theorem.rehearse(stage)
+        with _mistakes_in(entry):
+            theorem.rehearse(stage)
     if unread := [name for name in pinned if name not in watched.read]:
         raise ValueError(f"{unread[0]} only shapes the check at the settings: use `sweep` for it")
     return hunts
@@ -158,18 +187,7 @@ def _shown(entry: Entry, hunts: list[Hunt], main: Hunt) -> Iterator[RenderableTy
         yield from ("", text(NO_PROOF))
 
 
-def _stopped(hunts: list[Hunt], outcome: Outcome, save: Path | None) -> int:
-    instance = next((h.trials.judge.instance for h in hunts if h.trials.judge), None)
-    about = [f"  {line}" for line in describe(instance)] if instance else []
-    told = f"{outcome.verdict.capitalize()}: {outcome.reason}"
-    print("\n".join(lines([text(told, "red"), *map(text, about)], sys.stdout.isatty())))
-    if save and instance:
-        save_instance(save, instance, {})
-    return 1
-
-
-def _save(path: Path, case: Attempt | None) -> None:
+def _save(path: Path, case: Attempt | None, entry: Entry) -> str:
     if not (case and case.run):
-        raise ValueError(f"{path} is not written: the worst case is no call of a function")
-    save_instance(path, case.run.instance, case.bounds)
-    print(f"Saved: attention_claims.load_instance({str(path)!r})")
+        raise ValueError("the worst case is no call of a function")
+    return save_instance(path, case.run.instance, case.bounds, entry.folder)

@@ -14,12 +14,17 @@ import pytest
 from msgspec.structs import replace
 
 from attention_claims.cli import check
-from attention_claims.cli.arguments import add_claim_options, known, natural, setting_values
+from attention_claims.cli.arguments import (
+    add_claim_options,
+    inputs_of,
+    known,
+    natural,
+    setting_values,
+)
 from attention_claims.cli.progress import ProgressBar
 from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.harness.claim import Check, Claim
 from attention_claims.harness.plugin import CHECK_RUN
-from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import TEXTBOOK
 from attention_claims.reporting.sweeps import sweep_lines
 from attention_claims.results.files import read_record, write_atomically, write_record
@@ -34,9 +39,9 @@ PASSED_ON = ("impl", "command", "seed", "profile", "timeout")
 
 def main(words: list[str]) -> int:
     given = _parser().parse_args(words)
-    require_writable(given.plot, given.json, inputs=implementation_files(given.impl, given.command))
-    _require_drawable(given.plot)
     catalogue = load_catalogue(folders=given.claims_dir)
+    require_writable(given.plot, given.json, inputs=inputs_of(given, catalogue))
+    _require_drawable(given.plot)
     entry = catalogue[known("claim", given.claim, catalogue)]
     claim = entry.claim
     setting, plan = _plan(claim, given.values, given.set)

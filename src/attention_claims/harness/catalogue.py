@@ -36,6 +36,12 @@ class Entry:
         return Path(str(self.module.__file__))
 
     @property
+    def files(self) -> list[Path]:
+        """Its file and its own reference, which no output may replace."""
+        own = self.claim.reference
+        return [self.file, self.file.parent / own] if own else [self.file]
+
+    @property
     def functions(self) -> list[str]:
         """The functions that it judges in an audit."""
         judged = (c.function for c in self.checks if c.function and not c.reference_only)

@@ -16,7 +16,7 @@ def fit_rows(results: Benchmarks) -> list[Row]:
 
 def _fit_row(curve: Curve) -> Row:
     def beside(fit: Fit | None, predicted: float | None) -> str:
-        return f"{fit} ({predicted:g})" if fit and predicted is not None else ""
+        return str(fit or "") if not fit or predicted is None else f"{fit} ({predicted:g})"
 
     sweep, sizes = curve.sweep, sorted(list(curve.cases)[-FITTED_SIZES:])
     return {

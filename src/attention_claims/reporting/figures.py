@@ -162,12 +162,13 @@ def digits_lost(canvas: Any, data: Data) -> str:
 
 
 def exponents(canvas: Any, data: Data) -> str:
-    fits = [(curve, curve.time) for curve in curves(data.benchmarks).values() if curve.time]
+    ours = [c for c in curves(data.benchmarks).values() if c.sweep.time_exponent is not None]
+    fits = [(curve, curve.time) for curve in ours if curve.time]
     if not fits:
         raise NoData("no sweep passed")
     canvas.set_size_inches(9, 1.2 + 0.22 * len(fits))
     axes, places = canvas.subplots(), range(len(fits))
-    predicted = [curve.sweep.time_exponent for curve, _ in fits]
+    predicted = [curve.sweep.time_exponent or 0 for curve, _ in fits]
     band = {"color": "#dddddd", "label": f"predicted, ± {AGREEMENT:g}"}
     axes.barh(places, 2 * AGREEMENT, left=[p - AGREEMENT for p in predicted], height=0.7, **band)
     fitted, margins = zip(*((fit.exponent, fit.margin) for _, fit in fits), strict=True)

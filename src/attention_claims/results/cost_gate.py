@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from math import copysign
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Literal, Self
@@ -140,7 +139,7 @@ def _compare(old: Curve, new: Curve, same_machine: bool) -> Iterator[Comparison]
     calibrated = [ratio / geometric_mean(speeds[size]) for size, ratio in ratios.items()]
     if growth := power_law(list(pairs), calibrated):
         # Saving a fixed cost steepens the curve too, but leaves the costliest size no slower.
-        steeper = copysign(1, new.sweep.time_exponent) * growth.exponent
+        steeper = new.sweep.direction * growth.exponent
         is_worse = steeper > AGREEMENT and slowdowns[-1] > STEEPER_FACTOR
         yield Comparison(*key, "exponent", f"{growth.exponent:+z.2f}", is_worse)
 

@@ -36,6 +36,7 @@ class Sweep(Struct, omit_defaults=True):
     """A case's place in a sweep over one parameter, and the exponents that are predicted.
 
     Attributes:
+        time_exponent: `None` for the learner of a user's claim, which has no prediction.
         term: The step of the reference that the predicted time comes from. Release 0.1 has none,
             and its prediction includes the oracle's time.
         hidden_by: What outweighs that step at the sizes that can be run.
@@ -46,11 +47,16 @@ class Sweep(Struct, omit_defaults=True):
     value: Annotated[int, Meta(gt=0)]
     baseline: str | None
     queries_exponent: float | None
-    time_exponent: float
+    time_exponent: float | None
     memory_exponent: float | None = None
     term: str | None = None
     hidden_by: str | None = None
     adaptive: bool = False
+
+    @property
+    def direction(self) -> int:
+        """-1 if the time is to fall with the parameter, and otherwise 1."""
+        return -1 if (self.time_exponent or 0) < 0 else 1
 
 
 class Timing(Struct, kw_only=True, omit_defaults=True):

@@ -67,7 +67,9 @@ class Curve:
     def excess(self) -> float:
         """How much steeper the time is than predicted, whether it is to rise or to fall."""
         fit, predicted = self.time, self.sweep.time_exponent
-        return math.copysign(1, predicted) * (fit.exponent - predicted) if fit else math.nan
+        if not fit or predicted is None:
+            return math.nan
+        return self.sweep.direction * (fit.exponent - predicted)
 
     @property
     def queries(self) -> Fit | None:
@@ -92,4 +94,4 @@ def curves(results: Benchmarks) -> dict[tuple[str, str, str | None], Curve]:
 
 def _predicted_time(measured: tuple[Sweep, Case]) -> float:
     sweep, _ = measured
-    return math.copysign(sweep.value, sweep.time_exponent)
+    return sweep.direction * sweep.value

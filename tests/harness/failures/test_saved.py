@@ -2,11 +2,13 @@
 
 import json
 import re
+import sys
 
 import numpy as np
 import pytest
 
 from attention_claims import load_instance, reference
+from attention_claims.authoring import Channel, Function, Model
 from attention_claims.harness.failures.saved import SavedInstance, save_instance
 from attention_claims.harness.instances.cases import orthogonal_heads
 from attention_claims.harness.instances.direct import (
@@ -70,3 +72,66 @@ def test_another_file_is_refused(tmp_path, content):
     (tmp_path / "i.json").write_text(json.dumps(content))
     with pytest.raises(ValueError, match=r"i\.json"):
         load_instance(tmp_path / "i.json")
+
+
+class Window(Model):
+    v: np.ndarray
+    places: np.ndarray
+    shape: tuple
+    name: str
+
+    def answer(self, X):
+        return (X @ self.v)[:, self.places].sum(axis=1) * np.ones(self.shape).size * len(self.name)
+
+
+class Stateful(Channel):
+    def transmit(self, y, rng):
+        return y + np.random.default_rng().random()
+
+
+class Ordinary(Channel):
+    def __init__(self, shift=0):
+        self.shift = shift
+
+    def transmit(self, y, rng):
+        return y + self.shift
+
+
+OWN = Function("learn_own", ("word", "sizes"), "parameters", lambda k: 9)
+
+
+def own_instance(noise=None):
+    model = Window(np.ones(2), np.array([0, -1]), (2, 3), "1e3")
+    return Draw().instance(OWN, model, noise=noise, word="nan", sizes=(1, 2))
+
+
+def test_words_and_whole_numbers_of_a_users_keep_their_types(tmp_path):
+    save_instance(tmp_path / "i.json", own_instance(), {})
+    loaded = load_instance(tmp_path / "i.json")
+    assert loaded.arguments == {"d": 2, "word": "nan", "sizes": (1, 2)}
+    assert loaded.oracle()(np.eye(2)) == 2 * 6 * 3
+
+
+@pytest.mark.parametrize("noise", [Stateful(), Ordinary(1)])
+def test_an_oracle_that_would_not_replay_is_not_saved(tmp_path, noise):
+    with pytest.raises(ValueError, match="cannot be replayed"):
+        save_instance(tmp_path / "i.json", own_instance(noise), {})
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("test_saved.Window", "beside.Window", "needs the class beside.Window"),
+        ("(2, 3)", "__import__('beside')", "is not a saved instance"),
+        ("(2, 3)", "(2, 4)", "has changed since"),
+    ],
+)
+def test_loading_imports_nothing_and_trusts_nothing(tmp_path, monkeypatch, old, new, message):
+    (tmp_path / "beside.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    save_instance(path := tmp_path / "i.json", own_instance(), {})
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        load_instance(path)
+    assert "beside" not in sys.modules

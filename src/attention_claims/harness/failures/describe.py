@@ -50,12 +50,11 @@ def describe(instance: Instance) -> list[str]:
     lines = [", ".join(conditions), f"{instance.function}({show(instance.arguments, TRUE_DIGITS)})"]
     if model := instance.model:
         for name, part in model.parts().items():
-            is_one_head = isinstance(model, Attention | Transformer) and np.shape(part)[:-1][
-                :1
-            ] == (1,)
-            part = part[0] if is_one_head else part
+            is_stack = isinstance(model, Attention | Transformer) and np.ndim(part) > 1
+            part = part[0] if is_stack and len(part) == 1 else part
             forms = [show(part, TRUE_DIGITS)]
-            if np.asarray(part).dtype == object:  # the factor that fills the digits may hide a 1
+            # The factor that fills the digits may hide a 1.
+            if isinstance(part, np.ndarray | mpmath.mpf) and np.asarray(part).dtype == object:
                 forms.append(f"{show(part * 1.001, TRUE_DIGITS)} × 1000/1001")
             lines.append(f"true {name} = {min(forms, key=len)}")
     elif instance.expected is not None:

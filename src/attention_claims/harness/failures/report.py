@@ -100,10 +100,10 @@ def _saved(failed: CheckRun, instance: Instance, bounds: Bounds, folder: Path | 
         return "saved", []
     name = re.sub(r"[^\w.-]+", "-", f"{failed.claim_id}.{failed.name}").strip("-")
     try:
-        save_instance(path := folder / f"{name}.json", instance, bounds)
+        loading = save_instance(folder / f"{name}.json", instance, bounds, failed.entry.folder)
     except (OSError, ValueError) as error:
         return "not saved", [str(error)]
-    return "saved", [f"attention_claims.load_instance({str(path)!r})"]
+    return "saved", [loading]
 
 
 def _passes_afresh(judge: Judge) -> bool:

@@ -1,9 +1,10 @@
 """A failing instance as a JSON file, and back."""
 
+import ast
 import copy
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from attention_claims.harness.running.loading import call
 from attention_claims.harness.running.worker import portable
 from attention_claims.harness.truth.models import Attention, Model, Transformer
 from attention_claims.harness.truth.noise import Channel, Noise
+from attention_claims.harness.truth.record import Record
 from attention_claims.results.files import (
     FORMAT,
     ResultsError,
@@ -120,8 +122,13 @@ class _File(msgspec.Struct, kw_only=True):
     required: dict[str, Any]
 
 
-def save_instance(path: Path, instance: Instance, required: Bounds) -> None:
-    """Raises `ValueError`, and writes nothing, if the file would not replay this very oracle."""
+def save_instance(
+    path: Path, instance: Instance, required: Bounds, claims_dir: Path | None = None
+) -> str:
+    """Returns the Python that loads the file. `claims_dir` is the folder of the instance's claim.
+
+    Raises `ValueError`, and writes nothing, if the file would not replay this very oracle.
+    """
     own = {_name(kind): kind for kind in map(type, filter(None, (instance.model, instance.noise)))}
     foreign = " and ".join(name for name in own if name not in OURS)
     try:
@@ -132,9 +139,11 @@ def save_instance(path: Path, instance: Instance, required: Bounds) -> None:
         replayed = _instance(msgspec.json.decode(text, type=_File), lambda _, name: own[name])
         if foreign and _sample(replayed) != file.sample:
             raise ValueError("its answers depend on more than its fields and `rng`")
-    except (TypeError, ValueError) as error:
+    except Exception as error:  # the user's classes may raise anything
         raise ValueError(f"{foreign or 'this instance'} cannot be replayed: {error}") from None
     write_atomically(path, text)
+    folder = f", claims_dir={str(claims_dir)!r}" if foreign and claims_dir else ""
+    return f"attention_claims.load_instance({str(path)!r}{folder})"
 
 
 def load_instance(
@@ -152,7 +161,7 @@ def load_instance(
         required = {name: _value(name, bound) for name, bound in file.required.items()}
     except ResultsError as error:
         raise ResultsError(str(error) if str(path) in str(error) else f"{path} {error}") from None
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, SyntaxError, TypeError, ValueError) as error:
         raise ResultsError(f"{path} is not a saved instance: {error!r}") from None
     # Another machine may round the answers otherwise.
     if file.sample and not np.allclose(_sample(instance), file.sample, rtol=1e-9, atol=0):
@@ -170,18 +179,36 @@ def _file(instance: Instance, required: Bounds, sample: list[float] | None) -> _
         function=row.name,
         declared=declared,
         label=instance.label,
-        arguments=encode(instance.arguments),
+        arguments=_written(instance.arguments, is_ours=not declared),
         model_type=_name(type(instance.model)) if instance.model else None,
-        model=encode(instance.model.parts()) if instance.model else None,
+        model=_fields(instance.model),
         expected=encode(instance.expected),
         digits=instance.digits,
         noise_type=_name(type(instance.noise)) if instance.noise else "Noise",
-        noise=encode(instance.noise.parts()) if instance.noise else None,
+        noise=_fields(instance.noise),
         seed=instance.seed,
         float32=instance.float32,
         sample=sample,
         required=encode(required),
     )
+
+
+def _fields(record: Record | None) -> dict[str, Any] | None:
+    return None if record is None else _written(record.parts(), type(record) in OURS.values())
+
+
+def _written(values: Mapping[str, Any], is_ours: bool) -> dict[str, Any]:
+    """Ours are all read back as real numbers. Any other type of a user's is marked, and kept."""
+
+    def marked(value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biu":
+            return {"whole numbers": value.tolist()}
+        if isinstance(value, str | tuple | list | dict):
+            with suppress(SyntaxError, ValueError):  # it holds arrays
+                return {"literal": repr(ast.literal_eval(repr(value)))}
+        return encode(value)
+
+    return {name: (encode if is_ours else marked)(value) for name, value in values.items()}
 
 
 def _instance(file: _File, find: Callable[[type, str], type]) -> Instance:
@@ -233,13 +260,19 @@ def _sample(instance: Instance) -> list[float]:
     assert instance.model
     d, answers = instance.model.d, instance.answers()
     with precision(instance.digits):
-        batches = (np.sin(np.arange(3 * N * d) + 1).reshape(3, N, d) / d for N in (1, 2, 2, 3))
+        lengths = (int(min(N, instance.limits.length)) for N in (1, 2, 2, 3))
+        batches = (np.sin(np.arange(3 * N * d) + 1).reshape(3, N, d) / d for N in lengths)
         return [float(y) for X in batches for y in np.ravel(answers(X))]
 
 
 def _value(name: str, value: Any) -> Any:
     if value is None or isinstance(value, int):
         return value
+    match value:
+        case {"literal": str(text)}:
+            return ast.literal_eval(text)  # which runs no code
+        case {"whole numbers": numbers}:
+            return np.array(numbers)
     if name == "heads" and isinstance(value, list):
         return [(_value("W", W), _value("v", v)) for W, v in value]
     if name == "bases":

@@ -102,6 +102,11 @@ class Draw:
 
 def offered(row: Function, model: Model, looseness: float, given: dict[str, Any]) -> dict[str, Any]:
     """A learner's keywords: `d`, those that are given, and else a loose `norm_bound`."""
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"a model must be Attention.of([(W, v)]) or of another subclass of Model, "
+            f"not a {type(model).__name__}"
+        )
     arguments = {"d": model.d}
     if "norm_bound" in row.arguments and "norm_bound" not in given and hasattr(model, "W"):
         given = {"norm_bound": largest_norm(model.W) * looseness or 1.0, **given}

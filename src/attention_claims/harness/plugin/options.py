@@ -57,7 +57,7 @@ class Options:
             junit and _from_here(config, junit),
             save and save / "instance.json",
         )
-        inputs = [baseline, *(entry.file for entry in catalogue.values())]
+        inputs = [baseline, *(file for entry in catalogue.values() for file in entry.files)]
         inputs += implementation_files(config.option.claims_impl, config.option.claims_command)
         with usage_errors():
             for path in filter(None, outputs):

@@ -18,9 +18,14 @@ MAX_SECONDS = 1e6
 
 
 class Programs:
-    """`judged` is the implementation. A claim's own learner may have a reference of its own."""
+    """`judged` is the implementation. A claim's own learner may have a reference of its own.
 
-    def __init__(self, config: pytest.Config, catalogue: dict[str, Entry], claims: Path) -> None:
+    If the folder `claims` has a reference beside it, that must be the one that is installed.
+    """
+
+    def __init__(
+        self, config: pytest.Config, catalogue: dict[str, Entry], claims: Path | None
+    ) -> None:
         spec, command = config.option.claims_impl, config.option.claims_command
         if spec is not None and command is not None:
             raise pytest.UsageError("give an implementation or --claims-command, not both")
@@ -39,7 +44,8 @@ class Programs:
             config.add_cleanup(self.judged.stop)
             if not self.judged.is_reference:
                 return
-            _require_same_code(Path(self.judged.path).parent, claims.parent / "reference")
+            if claims:
+                _require_same_code(Path(self.judged.path).parent, claims.parent / "reference")
             for key, entry in catalogue.items():
                 if entry.claim.reference:
                     file = str(entry.file.parent / entry.claim.reference)

@@ -13,6 +13,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from attention_claims.contract import Array
+from attention_claims.harness.checking.run import Run
+from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.theorems.given import Choices, Stage, Unmet
 from attention_claims.harness.theorems.promises import Promise
 from attention_claims.harness.theorems.shrink import shrunk
@@ -64,7 +66,7 @@ class Hunt:
                     self._try({}, replace(self.stage, source=(STRUCTURED, CORNERS)[k % 2]))
                 for name in self.targets:
                     self._climb(name)
-        if self.violation:
+        if self.violation and self.violation.choices:
             self.violation = shrunk(self.trials, self.stage, self.violation)
 
     def _climb(self, name: str) -> None:
@@ -93,15 +95,25 @@ class Hunt:
         except Unmet as unmet:
             self.unmet = str(unmet)
             return []
+        except Outcome as outcome:  # a query past a limit, a time-out or a dead process
+            judge = self.trials.judge
+            if not (judge and judge.instance) or judge.latest:
+                raise
+            self.instances += 1
+            self.violation = Attempt({}, [], Run(judge.instance, outcome), None, outcome)
+            raise _Over from None
+        if not (attempt.promises or attempt.failure):
+            self.unmet = "the theorem's body promised nothing"
+            return []
         self.instances += 1
         for promise in attempt.promises:
             known = self.worst.get(promise.name)
             if promise.ratio is not None and (not known or promise.ratio > (known[0].ratio or 0)):
                 self.worst[promise.name] = promise, attempt
-        self.progress(self)
         if not attempt.holds:
             self.violation = attempt
             raise _Over
+        self.progress(self)
         return attempt.promises
 
 

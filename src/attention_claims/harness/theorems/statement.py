@@ -46,7 +46,10 @@ class Theorem:
 
     def outside(self, claim: Claim, settings: Settings) -> str | None:
         """Why the theorem promises nothing at these settings, if so. No function is called."""
-        given = self.rehearse(Stage(claim, settings, self.allowance, TYPICAL))
+        try:
+            given = self.rehearse(Stage(claim, settings, self.allowance, TYPICAL))
+        except Exception:  # a mistake in the body, which its checks report
+            return None
         return given.outside or given.unmet
 
     def rehearse(self, stage: Stage) -> Given:

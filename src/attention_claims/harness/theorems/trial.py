@@ -134,8 +134,6 @@ class Trials:
         label, seed = given.stage.source.label, learner_seed(given.seed, given.tried)
         if isinstance(model, Instance):
             return replace(model, label=label, float32=given.stage.float32)
-        if not isinstance(model, Model):
-            raise TypeError(f"learn takes a Model, such as Attention.of([(W, v)]), not {model!r}")
         is_loose = "norm_bound" in self.row.arguments and "norm_bound" not in arguments
         looseness = given.pick((2.0, 1.5, 1.25, LOOSENESS[0])) if is_loose else 1
         arguments = offered(self.row, model, looseness, arguments)

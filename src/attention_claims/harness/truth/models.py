@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from numbers import Integral, Number
 from typing import Any, Self
 
 import mpmath
@@ -19,13 +19,24 @@ from attention_claims.harness.truth.record import Record
 BatchFunction = Callable[[Array], Array]
 
 
-class Model(Record):
-    """What an oracle hides. A subclass annotates its parameters as fields, and defines `answer`."""
+class _Width:
+    """The first array's last axis. A field named d takes its place, and sees no default in it."""
 
-    @cached_property
-    def d(self) -> int:
-        """The width of a token. Unless you override this, it is the first array's last axis."""
-        return int(next(np.shape(part)[-1] for part in self.parts().values() if np.ndim(part)))
+    def __get__(self, model: Record | None, owner: type) -> int:
+        parts = model.parts().values() if model else ()
+        for shape in (np.shape(part) for part in parts if np.ndim(part)):
+            return int(shape[-1])
+        raise AttributeError(f"{owner.__name__} has no array, so give it a field d: the width")
+
+
+class Model(Record):
+    """What an oracle hides. A subclass annotates its parameters as fields, and defines `answer`.
+
+    Attributes:
+        d: The width of a token. Unless you define it, it is the first array's last axis.
+    """
+
+    d = _Width()
 
     def answer(self, X: Array) -> Array:
         """The true answers to a batch of shape (B, N, d): B numbers, or B vectors."""
@@ -34,9 +45,11 @@ class Model(Record):
     def parameters(self) -> dict[str, Any]:
         """What a learner that returns "parameters" must find, by name and in order.
 
-        Override this to leave out a field that the learner is told, or cannot identify.
+        These are the fields that hold numbers, apart from d. Override this to leave out a field
+        that the learner is told, or cannot identify.
         """
-        return self.parts()
+        parts = self.parts().items()
+        return {name: part for name, part in parts if name != "d" and _is_numeric(part)}
 
     def function(self, digits: int | None = None) -> BatchFunction:
         """The batch function that an oracle runs. With `digits`, `answer` gets `mpf` tokens."""
@@ -44,12 +57,15 @@ class Model(Record):
 
     def at_precision(self, digits: int) -> Self:
         """The model, with parameters that need all of `digits` to write down."""
-        filled = {name: with_all_digits(part, digits) for name, part in self.parameters().items()}
-        return self.with_parameters(filled)
+        reals = {name: part for name, part in self.parameters().items() if not _is_whole(part)}
+        return self.with_parameters({k: with_all_digits(part, digits) for k, part in reals.items()})
 
     def with_parameters(self, parameters: dict[str, Any]) -> Self:
-        """A copy with these fields replaced."""
-        numbers = {name: np.asarray(part)[()] for name, part in parameters.items()}
+        """A copy with these fields replaced. A whole number stays whole, since it may be a size."""
+        numbers = {
+            name: round(float(part)) if _is_whole(getattr(self, name)) else np.asarray(part)[()]
+            for name, part in parameters.items()
+        }
         return replace(self, **numbers)  # type: ignore[type-var]
 
     def size_of_terms(self, X: Array) -> Array:
@@ -77,8 +93,8 @@ class Attention(Model):
         return _outputs(self.W, self.v[:, :, None], X)[:, 0]
 
     def function(self, digits: int | None = None) -> BatchFunction:
-        if digits is None:
-            return self.answer
+        if digits is None or type(self).answer is not Attention.answer:
+            return super().function(digits)
         outputs = PreciseHeads(self.W, self.v[:, :, None], digits)
         return lambda X: outputs(X)[:, 0]
 
@@ -132,8 +148,8 @@ class Transformer(Model):
         return np.asarray(np.maximum(_outputs(self.W, self.A, X), 0) @ self.w.astype(np.float64))
 
     def function(self, digits: int | None = None) -> BatchFunction:
-        if digits is None:
-            return self.answer
+        if digits is None or type(self).answer is not Transformer.answer:
+            return super().function(digits)
         outputs = PreciseHeads(self.W, self.A, digits)
         return lambda X: np.maximum(outputs(X), 0) @ self.w
 
@@ -146,6 +162,14 @@ class Transformer(Model):
         return replace(super().at_precision(digits), w=as_mpf(self.w))  # A·w is then filled once
 
     filled_to = at_precision  # its name in release 0.1
+
+
+def _is_numeric(part: Any) -> bool:
+    return all(isinstance(x, Number | np.bool_) for x in np.asarray(part).flat[:1])
+
+
+def _is_whole(part: Any) -> bool:
+    return isinstance(part, Integral)
 
 
 def with_all_digits(values: Array, digits: int) -> Array:
