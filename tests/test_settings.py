@@ -16,7 +16,7 @@ from attention_claims.harness.catalogue import load_catalogue
 )
 def test_outside_the_hypotheses(audit, claim, setting, reason, figure):
     words = (f"--claims-id={claim}", f"--claims-set={setting}", "--claims-profile=quick")
-    done = audit(*words, "-k", "success_rate and rank-1 or both_bounds")
+    done = audit(*words, "-k", "success_rate and rank-1 or noisy and typical")
     found = done.claim(claim)
     assert (done.status, found["verdict"]) == (0, "not-applicable")
     assert reason in found["reason"]
@@ -25,9 +25,7 @@ def test_outside_the_hypotheses(audit, claim, setting, reason, figure):
 
 def test_labels_at_a_tiny_eps_and_bound(audit):
     settings = (f"--claims-set={s}" for s in ("d=24", "eps=1e-12", "norm_bound=0.01"))
-    done = audit(
-        "--claims-id=label-recovery", *settings, "--claims-profile=quick", "-k", "within_eps"
-    )
+    done = audit("--claims-id=label-recovery", *settings, "--claims-profile=quick", "-k", "typical")
     assert (done.status, done.verdicts) == (0, {"label-recovery": "holds"})
 
 

@@ -21,7 +21,7 @@ from tests.processes import run_module
         (["--claims-set=d"], "needs NAME=VALUE"),
         (["--claims-id=exact-recovery", "--claims-set=d=1000000"], "from 1 to 128"),
         (["--claims-set=lipschitz=nan"], "must be a number"),
-        (["--claims-id=noisy-recovery", "--claims-set=norm_bound=0"], "assumes B ≥ 2"),
+        (["--claims-id=noisy-recovery", "--claims-set=norm_bound=0"], "from 0.1 to 10000 (B,"),
         (["--claims-id=noisy-recovery", "--claims-set=margin=0.9"], "at most 1/√d"),
         (["--claims-id=rop-recovery", "--claims-set=d=3", "--claims-set=rank=4"], "at most d"),
         (["--claims-timeout=0"], "must be above 0"),
@@ -131,7 +131,7 @@ def test_the_references_functions_are_not_credited_to_the_user(audit):
     source = (
         "from attention_claims.reference import *\ndef learn_singlehead(o): pass\nattention = len"
     )
-    done = audit("-k", "matches_the_definition", source=source)
+    done = audit("-k", "two_token and typical", source=source)
     assert {"learn_single_head", "attention"} & set(done.results["borrowed"]) == {
         "learn_single_head"
     }
@@ -145,7 +145,7 @@ def test_the_references_functions_are_not_credited_to_the_user(audit):
 
 
 def test_a_time_out_on_a_large_case_hides_no_plain_error(audit):
-    slow = BAD.replace("return", "time.sleep(99 * (d > 3)); return")
+    slow = BAD.replace("return", "time.sleep(99 * (d > 9)); return")
     source = f"import time\nARBITRARY_PRECISION = True\n{slow}"
     done = audit("--claims-timeout=1", "--tb=no", source=source)
     assert done.verdicts["exact-recovery"] == "violated"

@@ -14,6 +14,7 @@ from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.results.files import read_record
 from attention_claims.results.measurements import Benchmarks
 from attention_claims.results.records import Results
+from attention_claims.results.renames import Inherited, with_current_checks
 from attention_claims.results.sweeps import ClaimSweep
 from tests.conftest import needs_node
 
@@ -54,9 +55,15 @@ def test_records_open_whole(released, name, kind):
 def test_every_claim_check_and_setting_is_still_there(released, folder):
     catalogue = load_catalogue()
     baseline = released(f"{folder}/reference-baseline.json.gz", "b.json")
-    for claim in read_record(baseline, Results).claims:
+    for claim in with_current_checks(read_record(baseline, Results)).claims:
         entry = catalogue[claim.id]
-        assert {check.check for check in claim.checks} <= {check.name for check in entry.checks}
+        # A successor that took over no check of this claim has no verdict, and need not exist.
+        kept = [
+            c for c in claim.checks if c.verdict != "not-applicable" or type(c) is not Inherited
+        ]
+        assert [c.name for c in kept if not any(own.gave(c) for own in entry.checks)] == [], (
+            claim.id
+        )
         assert claim.settings == {
             name: entry.claim.settings[name].default for name in claim.settings
         }
@@ -68,6 +75,30 @@ def test_the_reference_passes_its_baseline(audit, released, folder):
     baseline = released(f"{folder}/reference-baseline.json.gz", "b.json")
     done = audit("--claims-baseline", baseline, "--claims-id=orthogonal-heads")
     assert (done.status, " 0 worse" in done.output) == (0, True), done.output
+
+
+KNOWN = """
+import numpy as np
+from attention_claims import reference
+def clipped_logit(alpha):
+    alpha = np.clip(alpha, 0.01, 0.99)
+    return np.log(alpha / (1 - alpha))
+def learn_single_head(oracle, d, norm_bound):
+    W, v = reference.learn_single_head(oracle, norm_bound=norm_bound)
+    return (W.T if d == 2 or d > 16 else W), v
+"""
+
+
+@pytest.mark.parametrize(("edit", "status"), [("d == 2", 0), ("d < 9", 1)], ids=["same", "worse"])
+def test_known_failures_stay_known_and_hide_no_failure_at_the_settings(
+    audit, released, edit, status
+):
+    baseline = released("files-0.2/known-failures.json.gz", "b.json")
+    words = "--claims-id=clipped-logit", "--claims-id=exact-recovery", "--claims-profile=quick"
+    done = audit(
+        *words, "--claims-baseline", baseline, "--tb=no", source=KNOWN.replace("d == 2", edit)
+    )
+    assert (done.status, [*done.verdicts.values()]) == (status, ["violated"] * 2), done.output
 
 
 @needs_node

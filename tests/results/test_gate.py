@@ -5,18 +5,18 @@ import gzip
 import json
 from xml.etree import ElementTree
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
 from attention_claims.results.files import ResultsError, read_record
 from attention_claims.results.gate import compare, read_baseline
 from attention_claims.results.records import Observation, Results
-from attention_claims.results.renames import FIGURES
+from attention_claims.results.renames import FIGURES, with_current_checks
 from attention_claims.results.verdicts import Verdict
 from tests.conftest import CHECKOUT
 
 COMMITTED = CHECKOUT / ".ci" / "baseline.json"
-RELEASED = CHECKOUT / "tests" / "release" / "files" / "reference-baseline.json.gz"
 ONE = ("--claims-id=exact-recovery", "--claims-profile=quick", "--tb=no")
 RIGHT = """
 from attention_claims.reference import learn_single_head as learn
@@ -31,9 +31,15 @@ def learn_single_head(oracle):
 """
 
 
+def released(folder):
+    packed = CHECKOUT / "tests" / "release" / folder / "reference-baseline.json.gz"
+    return msgspec.json.decode(gzip.decompress(packed.read_bytes()), type=Results)
+
+
 @pytest.fixture
 def baseline():
-    return read_record(COMMITTED, Results)
+    """That of release 0.2, whose names will never change."""
+    return released("files-0.2")
 
 
 def scaled(results, claim_id, name, factor):
@@ -119,11 +125,19 @@ def test_known_failures_pass_and_new_ones_fail(audit, tmp_path):
     assert (coarser.status, "holds -> not-applicable" in coarser.output) == (1, True)
 
 
+@pytest.mark.slow
+def test_the_error_of_a_known_failure_is_watched(audit, tmp_path):
+    off = WRONG.replace("(W if oracle.d != 17 else W.T)", "W * (1 + 1e-7)")
+    (tmp_path / "b.json").write_text(json.dumps(audit(*ONE, source=off).results))
+    done = audit(*ONE, "--claims-baseline=b.json", source=off.replace("1e-7", "1e-2"))
+    assert "guarantee[typical]: relative error: 1e-7 -> 0.01" in done.output
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
-def test_a_baseline_as_windows_saves_it(tmp_path, baseline, encoding):
+def test_a_baseline_as_windows_saves_it(tmp_path, encoding):
     text = "\n" + COMMITTED.read_text() + "\n\n"
     (path := tmp_path / "b.json").write_text(text, encoding=encoding, newline="\r\n")
-    assert read_baseline(path, 0, "default", {}) == baseline
+    assert read_baseline(path, 0, "default", {}) == read_baseline(COMMITTED, 0, "default", {})
 
 
 @pytest.mark.parametrize(
@@ -203,12 +217,17 @@ def test_a_deleted_check_is_worse(baseline):
     ]
 
 
-def test_each_of_our_renames_is_needed_and_leads_to_a_figure(baseline, tmp_path):
-    (path := tmp_path / "released.json").write_bytes(gzip.decompress(RELEASED.read_bytes()))
-    released = read_record(path, Results)
-    assert not [change for change in compare(released, baseline, ()) if change.is_worse]
-    names = [o.name for claim in released.claims for c in claim.checks for o in c.observations]
+def test_each_renamed_figure_is_needed_and_leads_to_a_figure(baseline):
+    first = released("files")
+    assert not [change for change in compare(first, baseline, ()) if change.is_worse]
+    names = [o.name for claim in first.claims for c in claim.checks for o in c.observations]
     assert all(any(name.startswith(then) for name in names) for then in FIGURES)
+
+
+@pytest.mark.parametrize("folder", ["files", "files-0.2"])
+def test_todays_baseline_is_no_worse_than_a_released_one(folder):
+    changes = compare(with_current_checks(released(folder)), read_record(COMMITTED, Results), ())
+    assert [f"{change.claim}: {change}" for change in changes if change.is_worse] == []
 
 
 def test_a_gate_that_alone_fails_shows_in_junit_and_in_last_failed(audit, tmp_path):

@@ -99,6 +99,19 @@ def test_the_counts_of_a_released_baseline(released, claim, check, figure, told)
 
 
 @pytest.mark.slow
+def test_a_learner_that_refuses_one_wide_call_in_four_is_violated(audit):
+    source = """
+        from attention_claims import NotConverged, reference
+        def learn_single_head(oracle, d, norm_bound, rng):
+            if d > 16 and rng.random() < 0.25:
+                raise NotConverged("too wide")
+            return reference.learn_single_head(oracle, norm_bound=norm_bound)
+    """
+    done = audit("--claims-id=exact-recovery", "-k", "large", source=source)
+    assert (done.status, "too many to be luck" in done.output) == (1, True), done.output
+
+
+@pytest.mark.slow
 def test_a_learner_that_begins_to_crash_on_steep_heads_fails_the_gate(audit, tmp_path):
     source = """
         from attention_claims import reference

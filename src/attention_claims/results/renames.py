@@ -31,7 +31,7 @@ SUCCESSORS = {
 }
 """Each check of today, and the released checks that it took over."""
 
-ON_GAUSSIAN_WEIGHTS = ("guarantee[typical]", "guarantee[reliable]")
+TYPICAL, RELIABLE = "guarantee[typical]", "guarantee[reliable]"
 
 RESTATED = """two-token-identity exact-recovery transformer-recovery rop-recovery low-rank-recovery
     clipped-logit noisy-recovery label-recovery orthogonal-heads multi-head-recovery
@@ -86,11 +86,12 @@ def _checks(claim: ClaimResult) -> Iterator[CheckResult]:
             kept = [o for o in check.observations if current_name(o.name) not in dropped]
             yield replace(check, observations=kept)
 
-    gaussian = [check for name in ON_GAUSSIAN_WEIGHTS for check in taken_over.get(name, ())]
     for successor, old in taken_over.items():
-        witnesses = gaussian if successor in ON_GAUSSIAN_WEIGHTS else claim.checks
-        # Only at the settings do the figures of then and now belong to the same sizes.
-        figures = [o for c in old for o in c.observations if successor == "guarantee[typical]"]
+        # Only at the settings are the instances of then and now alike. Elsewhere, a check may
+        # meet any failure that was known.
+        is_alike = successor == TYPICAL and old
+        witnesses = old + taken_over[RELIABLE] if is_alike else claim.checks
+        figures = [o for check in old for o in check.observations if is_alike]
         changes: dict[str, Any] = {
             "name": successor,
             "verdict": worst(check.verdict for check in old) if old else Verdict.NOT_APPLICABLE,

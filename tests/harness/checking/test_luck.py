@@ -37,8 +37,8 @@ def test_a_result_that_misfits_its_own_answers_is_not_retried(audit):
             W, v = reference.learn_single_head(oracle)
             return (W.T if len(calls) == 1 else W), v
     """
-    done = audit("--claims-id=exact-recovery", "-k", "count_and_length", source=source)
-    assert (done.status, "no bad luck: the result misses" in done.output) == (1, True)
+    done = audit("--claims-id=exact-recovery", "-k", "typical", source=source)
+    assert (done.status, "no bad luck: rounding may hide" in done.output) == (1, True)
 
 
 def test_a_refusal_is_retried_only_where_the_procedure_needs_luck(audit):
@@ -54,7 +54,7 @@ def test_a_refusal_is_retried_only_where_the_procedure_needs_luck(audit):
         learn_single_head = refusing_first(reference.learn_single_head, [])
         learn_from_labels = refusing_first(reference.learn_from_labels, [])
     """
-    done = audit("-k", "count_and_length or both_within_eps", "--tb=no", source=source)
+    done = audit("-k", "typical", "--tb=no", source=source)
     assert (done.verdicts["exact-recovery"], done.verdicts["label-recovery"]) == (
         "holds",
         "violated",
@@ -81,7 +81,9 @@ def test_the_papers_own_procedures_pass(audit, name):
 
 @pytest.mark.parametrize("pool", ["threaded", "forked"])
 def test_a_learner_may_query_from_a_pool(audit, pool):
-    done = audit(f"tests.correct:{pool}", "-k", "count_and_length or d-is-17")
+    done = audit(
+        f"tests.correct:{pool}", "-k", "typical", "--claims-set=d=17", "--claims-id=exact-recovery"
+    )
     assert (done.status, done.verdicts["exact-recovery"]) == (0, "holds")
 
 
@@ -93,7 +95,7 @@ attention, learn_single_head, learn_noisy = own.attention, own.learn_single_head
 
 @pytest.mark.slow
 def test_undeclared_float32_is_said_once(audit):
-    done = audit("--claims-profile=quick", "-q", "-k", "not search and not wide", source=FLOAT32)
+    done = audit("--claims-profile=quick", "-q", "-k", "not large", source=FLOAT32)
     assert (done.status, done.output.count("FLOAT32 = True"), done.output.count("reproduce")) == (
         1,
         1,
@@ -105,7 +107,7 @@ def test_undeclared_float32_is_said_once(audit):
 def test_float32_is_held_to_its_own_bounds_or_to_none(audit):
     source = f"{FLOAT32}FLOAT32 = True\nlearn_multi_head = learn_transformer = len\n"
     wrong = "def attention(X, heads): return 1.001 * own.attention(X, heads)\n"
-    done = audit("--claims-profile=quick", "--tb=no", "-k", "not search", source=source + wrong)
+    done = audit("--claims-profile=quick", "--tb=no", source=source + wrong)
     expected = {
         "two-token-identity": "violated",
         "exact-recovery": "holds",

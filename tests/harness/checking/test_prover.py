@@ -57,7 +57,7 @@ def test_changing_our_constant_alone_turns_the_claim_red(tmp_path):
         / "single_head"
         / "test_noisy_recovery.py"
     )
-    claim.write_text(claim.read_text("utf-8").replace("CONSTANT = 80", "CONSTANT = 16"), "utf-8")
+    claim.write_text(claim.read_text("utf-8").replace("80", "16"), "utf-8")
     done = run_module("pytest", "claims", *FORMAL, folder=tmp_path)
     assert "not so: Coq's statement has our constant" in done.output
     assert "not so: half of ε_W suffices" in done.output

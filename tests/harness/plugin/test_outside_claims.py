@@ -16,7 +16,10 @@ RIGHT = (CHECKOUT / "examples" / "own_claim" / "symmetric_learner.py").read_text
 
 @pytest.fixture
 def claim(tmp_path):
-    folder = shutil.copytree(CHECKOUT / "examples" / "own_claim", tmp_path / "my claims")
+    others = shutil.ignore_patterns("*averag*", "*biased*")
+    folder = shutil.copytree(
+        CHECKOUT / "examples" / "own_claim", tmp_path / "my claims", ignore=others
+    )
     return folder / "test_symmetric_recovery.py"
 
 

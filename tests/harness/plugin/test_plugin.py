@@ -145,7 +145,7 @@ def test_the_line_to_paste_reproduces_the_failure(toy, pytester):
 def test_an_unmarked_test_is_refused(toy):
     done, _ = toy(PASSES + "def test_plain(): pass")
     assert done.ret == 4
-    done.stderr.fnmatch_lines(["*test_plain must be marked with @check"])
+    done.stderr.fnmatch_lines(["*test_plain must be marked with @check or @theorem"])
 
 
 def test_an_edited_reference_that_is_not_installed_stops_the_run(toy, pytester):

@@ -16,7 +16,7 @@ BOTH = (
     "--claims-id=exact-recovery",
     "--claims-id=clipped-logit",
     "-k",
-    "count_and_length or matches_the",
+    "typical",
 )
 
 

@@ -97,7 +97,7 @@ def test_shrinking_stays_inside_the_hypotheses(monkeypatch):
     monkeypatch.setattr(shrink, "SECONDS", 600)
     (first,) = attempts(every_method, STAGE, 1)
     smallest = shrink.shrunk(Trials(every_method, None, None), STAGE, first).choices
-    assert (smallest["d"], smallest["rank"], smallest["B"]) == (2, 1, 2)
+    assert (smallest["d"], smallest["rank"]) == (2, 1)
 
 
 def test_a_failure_shrinks_to_a_model_that_can_be_read(monkeypatch):

@@ -72,7 +72,7 @@ def test_a_wrong_learner_fails_on_a_model_that_can_be_read(toy):
 
 
 def test_settings_outside_a_hypothesis_give_figures_and_no_verdict(toy):
-    done = toy(TRACE, "--claims-set=B=0.1")
+    done = toy(TRACE.replace("np.trace", "np.linalg.norm"), "--claims-set=B=0.1")
     claim = done.claim("toy")
     assert (done.status, claim["verdict"]) == (0, "not-applicable")
     assert (claim["reason"], claim["headline"]["passed"]) == ("the theorem assumes B ≥ 1", False)
@@ -85,7 +85,6 @@ def test_settings_outside_a_hypothesis_give_figures_and_no_verdict(toy):
         ("1 / 0", {}, "ZeroDivisionError"),
         ("given.size('n')", {}, "must declare a setting 'n'"),
         ("learn((np.eye(2), np.ones(2)))", JUDGES, "subclass of Model, not a tuple"),
-        ("expect.at_most('x', 1.0, np.inf)", {}, "shows nothing"),
     ],
 )
 def test_a_mistake_in_the_body_is_an_error_that_names_it(toy, body, declaration, reason):

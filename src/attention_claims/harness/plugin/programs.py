@@ -47,7 +47,7 @@ class Programs:
             if claims:
                 _require_same_code(Path(self.judged.path).parent, claims.parent / "reference")
             for key, entry in catalogue.items():
-                if entry.claim.reference:
+                if entry.claim.reference and key in (config.option.claims_id or catalogue):
                     file = str(entry.file.parent / entry.claim.reference)
                     self._own[key] = own = Program.for_python(file, names, timeout)
                     own.is_reference = True

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count, cycle, islice
 from typing import Any
@@ -12,8 +13,9 @@ from attention_claims.harness.checking.check_run import CheckRun
 from attention_claims.harness.checking.distance import RELATIVE
 from attention_claims.harness.checking.rates import SequentialTest
 from attention_claims.harness.instances.draw import derived_seed
-from attention_claims.harness.outcomes import Errored, NotApplicable
+from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
 from attention_claims.harness.theorems.given import Stage, Unmet
+from attention_claims.harness.theorems.promises import MISFIT
 from attention_claims.harness.theorems.shrink import shrunk
 from attention_claims.harness.theorems.sources import LARGE, PRECISE, RELIABLE, TYPICAL, Source
 from attention_claims.harness.theorems.statement import Theorem
@@ -203,6 +205,10 @@ class DerivedCheck:
         if not (promise := failed.broken):
             assert failed.failure
             raise failed.failure
+        if promise.name == MISFIT:  # the gate watches the error of a known failure
+            for error in (other for other in failed.promises if "digits" in other.tags):
+                with suppress(Violated):
+                    self._expect.at_most(error.name, error.value, error.bound, **error.tags)
         self._expect.compare(
             promise.name, promise.value, promise.relation, promise.bound, promise.tags
         )

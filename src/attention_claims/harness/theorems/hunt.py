@@ -15,6 +15,7 @@ from scipy.optimize import minimize
 from attention_claims.contract import Array
 from attention_claims.harness.checking.run import Run
 from attention_claims.harness.outcomes import Outcome
+from attention_claims.harness.theorems.checks import PATIENCE
 from attention_claims.harness.theorems.given import Choices, Stage, Unmet
 from attention_claims.harness.theorems.promises import Promise
 from attention_claims.harness.theorems.shrink import shrunk
@@ -29,7 +30,7 @@ MAX_VARIABLES = 200
 
 
 class _Over(Exception):
-    """The time is up, or the promise is broken."""
+    """The time is up, the promise is broken, or no choices show anything."""
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Hunt:
     instances: int = 0
     unmet: str | None = None
     _deadline: float = 0
+    _tries: int = 0
 
     @property
     def targets(self) -> list[str]:
@@ -88,7 +90,9 @@ class Hunt:
             minimize(loss, simplex[0], method="Nelder-Mead", options=options | {"xatol": 0})
 
     def _try(self, choices: Choices, stage: Stage) -> list[Promise]:
-        if time.monotonic() > self._deadline:
+        self._tries += 1
+        is_hopeless = not self.instances and self._tries > PATIENCE
+        if is_hopeless or time.monotonic() > self._deadline:
             raise _Over
         try:
             attempt = self.trials.decide(stage, self.rng, choices)[-1]
