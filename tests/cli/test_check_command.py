@@ -77,6 +77,13 @@ def test_the_starter_fails_and_is_never_overwritten(cli, audit, tmp_path):
     assert (tmp_path / "my learner.py").read_text() == "mine"
 
 
+def test_the_textbook_is_audited_as_anyone_else_is(audit):
+    done = audit("--textbook", "--claims-id=exact-recovery", "-k", "typical")
+    judged = done.results["implementation"], done.results["audit"]
+    assert (done.status, *judged) == (0, "attention_claims.reference.textbook", True)
+    assert audit("--textbook", source=BAD).status == 4
+
+
 def test_list_names_every_claim_and_function(cli):
     output = cli("list").output
     assert all(name in output for name in (*load_catalogue(), *FUNCTIONS))

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from attention_claims.cli import main
+from attention_claims.results.files import read_record
+from attention_claims.results.sweeps import ClaimSweep
 
 CLAIM = '''
 from attention_claims.authoring import Claim, Evidence, Origin, Setting, check
@@ -60,6 +62,28 @@ def test_a_near_miss_is_seen_to_miss_and_a_row_that_holds_has_a_figure(cli):
     table = " ".join(rows(done.output))
     assert "4.25 violated 4.255 <= 4.25" in table
     assert "5 holds 4.26 (slope) <= 5" in table
+
+
+def test_a_figure_belongs_to_its_settings_and_the_textbook_shows_it_outside(cli, tmp_path):
+    done = cli(
+        "sweep", "noisy-recovery", "norm_bound=0.5,2,50", "--profile=quick", "--json=out.json"
+    )
+    assert "across norm_bound, for attention_claims.reference.textbook" in done.output
+    outside, inside, wider = read_record(tmp_path / "out.json", ClaimSweep).rows
+    assert (outside.outside, inside.outside) == ("the theorem assumes B ≥ 2", None)
+    assert all("norm_bound" in c.settings for c in inside.result.checks if c.observations)
+    assert 0 < inside.worst["error in W"].value != wider.worst["error in W"].value
+    assert "error in W" not in outside.worst  # its probes leave the unit ball
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [([], "attention_claims.reference"), (["--textbook"], "attention_claims.reference.textbook")],
+)
+def test_the_implementation_that_ran_is_named(cli, words, named):
+    done = cli("sweep", "exact-recovery", "d=2", "--profile=quick", *words)
+    assert f"exact-recovery across d, for {named}" in rows(done.output)
 
 
 @pytest.mark.slow

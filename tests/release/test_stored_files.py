@@ -14,9 +14,9 @@ from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.results.files import read_record
 from attention_claims.results.measurements import Benchmarks
 from attention_claims.results.records import Results
-from attention_claims.results.renames import Inherited, with_current_checks
+from attention_claims.results.renames import TOO_COARSE, Inherited, with_current_checks
 from attention_claims.results.sweeps import ClaimSweep
-from tests.conftest import needs_node
+from tests.conftest import CHECKOUT, needs_node
 
 HERE = Path(__file__).parent
 each_release = pytest.mark.parametrize("folder", ["files", "files-0.2"])
@@ -85,20 +85,36 @@ def clipped_logit(alpha):
     return np.log(alpha / (1 - alpha))
 def learn_single_head(oracle, d, norm_bound):
     W, v = reference.learn_single_head(oracle, norm_bound=norm_bound)
-    return (W.T if d == 2 or d > 16 else W), v
+    return (W.T if d > 16 else W), v
 """
 
 
-@pytest.mark.parametrize(("edit", "status"), [("d == 2", 0), ("d < 9", 1)], ids=["same", "worse"])
+@pytest.mark.parametrize(("edit", "status"), [("d > 16", 0), ("d > 5", 1)], ids=["same", "worse"])
 def test_known_failures_stay_known_and_hide_no_failure_at_the_settings(
     audit, released, edit, status
 ):
     baseline = released("files-0.2/known-failures.json.gz", "b.json")
     words = "--claims-id=clipped-logit", "--claims-id=exact-recovery", "--claims-profile=quick"
     done = audit(
-        *words, "--claims-baseline", baseline, "--tb=no", source=KNOWN.replace("d == 2", edit)
+        *words, "--claims-baseline", baseline, "--tb=no", source=KNOWN.replace("d > 16", edit)
     )
     assert (done.status, [*done.verdicts.values()]) == (status, ["violated"] * 2), done.output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("edit", "status"), [(TOO_COARSE, 0), ("it is wide", 1)])
+def test_only_code_that_was_float32_then_may_skip_a_check_for_that(audit, released, edit, status):
+    path = released("files-0.2/float32-baseline.json.gz", "b.json")
+    path.write_bytes(path.read_bytes().replace(TOO_COARSE.encode(), edit.encode()))
+    source = f"""
+        import sys
+        sys.path.append({str(CHECKOUT)!r})
+        from tests.correct import float32
+        attention, learn_noisy, FLOAT32 = float32.attention, float32.learn_noisy, True
+    """
+    words = "--claims-id=two-token-identity", "--claims-id=noisy-recovery", "--claims-profile=quick"
+    done = audit(*words, "--claims-baseline=b.json", source=source)
+    assert (done.status, f" {status} worse" in done.output) == (status, True), done.output
 
 
 @needs_node

@@ -27,7 +27,7 @@ WRONG = """
 from attention_claims.reference import learn_single_head as learn
 def learn_single_head(oracle):
     W, v = learn(oracle)
-    return (W if oracle.d != 17 else W.T), v
+    return (W if oracle.d < 17 else W.T), v
 """
 
 
@@ -114,7 +114,7 @@ def test_known_failures_pass_and_new_ones_fail(audit, tmp_path):
     assert (known.status, known.verdicts) == (0, {"exact-recovery": "violated"})
     assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("failures") == "0"
     assert "1 known failures" in (tmp_path / "summary.md").read_text()
-    assert gate(WRONG.replace("!= 17", "not in (5, 17)")).status == 1
+    assert gate(WRONG.replace("< 17", "< 5")).status == 1
     assert gate("attention = len").status == 1
     assert audit(*ONE, "--claims-baseline=my baseline.json").status == 4  # no implementation named
 
@@ -127,7 +127,7 @@ def test_known_failures_pass_and_new_ones_fail(audit, tmp_path):
 
 @pytest.mark.slow
 def test_the_error_of_a_known_failure_is_watched(audit, tmp_path):
-    off = WRONG.replace("(W if oracle.d != 17 else W.T)", "W * (1 + 1e-7)")
+    off = WRONG.replace("(W if oracle.d < 17 else W.T)", "W * (1 + 1e-7)")
     (tmp_path / "b.json").write_text(json.dumps(audit(*ONE, source=off).results))
     done = audit(*ONE, "--claims-baseline=b.json", source=off.replace("1e-7", "1e-2"))
     assert "guarantee[typical]: relative error: 1e-7 -> 0.01" in done.output

@@ -81,10 +81,12 @@ def check_changes(
         check = replace(check, verdict=Verdict.VIOLATED if has_missed else Verdict.HOLDS)
     if not _is_gated(check, audit) or not (then or check.verdict in FAILING):
         return []
-    if isinstance(then, Inherited) and check.verdict in FAILING and then.may_fail:
-        return [Change("known", claim_id, check.name, check.verdict, check.verdict)]
-    if isinstance(then, Inherited) and then.verdict not in JUDGED and check.verdict not in FAILING:
-        return []
+    if isinstance(then, Inherited):
+        if check.verdict in FAILING and then.may_fail:
+            return [Change("known", claim_id, check.name, check.verdict, check.verdict)]
+        is_excused = then.may_skip and check.verdict == Verdict.NOT_APPLICABLE
+        if is_excused or (then.verdict not in JUDGED and check.verdict not in FAILING):
+            return []
     changes = list(_verdicts(claim_id, check.name, then.verdict if then else None, check.verdict))
     if claim and then and then.verdict == check.verdict:
         # The reference is held to other bounds than an audit is, and so is a check's successor.

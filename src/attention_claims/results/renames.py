@@ -33,6 +33,12 @@ SUCCESSORS = {
 
 TYPICAL, RELIABLE = "guarantee[typical]", "guarantee[reliable]"
 
+NEW_BOUNDS = ("attention-at-huge-scores",)
+"""Checks that keep their names, and now take their bounds from the function's allowance."""
+
+TOO_COARSE = "float32 cannot meet the theorem here"
+"""How the releases said that a check does not apply to code that declares float32."""
+
 RESTATED = """two-token-identity exact-recovery transformer-recovery rop-recovery low-rank-recovery
     clipped-logit noisy-recovery label-recovery orthogonal-heads multi-head-recovery
     multi-head-stability multi-head-transformer optimal-low-rank margin-free-noise
@@ -57,9 +63,11 @@ class Inherited(CheckResult, kw_only=True):
 
     Attributes:
         may_fail: The implementation was known to fail on instances that this check may try.
+        may_skip: The implementation works in float32, which may be too coarse for those instances.
     """
 
-    may_fail: bool
+    may_fail: bool = False
+    may_skip: bool = False
 
 
 def current_name(figure: str) -> str:
@@ -84,7 +92,10 @@ def _checks(claim: ClaimResult) -> Iterator[CheckResult]:
     for check in claim.checks:
         if check.check not in dropped and not any(check in old for old in taken_over.values()):
             kept = [o for o in check.observations if current_name(o.name) not in dropped]
-            yield replace(check, observations=kept)
+            has_new_bounds = is_restated and check.check in NEW_BOUNDS
+            yield (Inherited if has_new_bounds else CheckResult)(
+                **asdict(check) | {"observations": kept}
+            )
 
     for successor, old in taken_over.items():
         # Only at the settings are the instances of then and now alike. Elsewhere, a check may
@@ -97,5 +108,6 @@ def _checks(claim: ClaimResult) -> Iterator[CheckResult]:
             "verdict": worst(check.verdict for check in old) if old else Verdict.NOT_APPLICABLE,
             "observations": sorted(figures, key=lambda observation: observation.severity),
             "may_fail": any(check.verdict in FAILING for check in witnesses),
+            "may_skip": any(TOO_COARSE in (check.reason or "") for check in claim.checks),
         }
         yield Inherited(**asdict((old or claim.checks)[0]) | changes)

@@ -129,7 +129,7 @@ def test_the_gate_on_cost(cli, tmp_path):
         case["own_seconds"] *= 1000
         case["queries"] -= case["id"].endswith("learn_biased_head-d=64]")
     (tmp_path / "costs.json").write_text(json.dumps(costs))
-    done = cli("bench", "--claims-dir=own", *only, "--against=costs.json")
+    done = cli("bench", "--claims-dir=own", "--only=learn_biased_head", "--against=costs.json")
     assert (done.status, done.output.count("WORSE")) == (1, 1), done.output
     assert "the queries rose: 4,161 -> 4,162 at d = 64" in done.output
 
