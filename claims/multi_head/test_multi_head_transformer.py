@@ -58,11 +58,10 @@ LEARNER = "learn_multi_head_transformer"
 def test_guarantee(given, learn, expect):
     """From queries alone, the result has the same canonical form and agrees on fresh inputs."""
     d, H, m = given.size("d"), given.size("heads"), given.size("units")
-    W, units, w = given.matrices(H, d), given.vectors(m, H, d), given.vector(m)
-    A = units.transpose(1, 2, 0)
+    W, A, w = given.matrices(H, d), given.vectors(H, d, m), given.vector(m)
     given.assume(len(np.unique(W, axis=0)) == H, "the W_h must be distinct")
     given.assume((A @ w).any(axis=1).all(), "no A_h·w may be 0")
-    given.assume(not are_parallel(units), "no two hidden units may be parallel")
+    given.assume(not are_parallel(A.T), "no two hidden units may be parallel")
 
     run = learn(Transformer(W, A, w), max_heads=given.bound_on(H), max_units=given.bound_on(m))
 

@@ -5,6 +5,7 @@ from unittest.mock import patch
 import numpy as np
 
 from attention_claims import NotConverged, NotIdentifiable, reference
+from attention_claims.reference import textbook
 from attention_claims.reference.beyond import optimal_low_rank
 
 from . import fault
@@ -70,3 +71,12 @@ def guesses_instead_of_refusing(oracle, d, **given):
         return reference.learn_multi_head_by_saturation(oracle, **given)
     except NotIdentifiable:
         return [(np.zeros((d, d)), oracle(np.eye(d)[:, None]))]
+
+
+@fault("learn_noisy_sharp", "sharp-noise")
+def shrinks_the_wrong_token(oracle, d, norm_bound):
+    """Keeps Theorem 6.2's probe, which stands only noise of order 1/B²."""
+    v = textbook.probes.read_v(oracle)
+    P, E = textbook.probes.equal_angle_basis(v), np.eye(d)
+    alpha = textbook.probes.read_weights(oracle, P[:, None] / norm_bound, E / 2, v)
+    return P.T @ textbook.clipped_logit(alpha) * 2 * norm_bound, v

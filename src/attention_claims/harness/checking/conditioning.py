@@ -103,7 +103,7 @@ def least_angle(rows: Array) -> float:
 
 
 def kinks(instance: Instance) -> float:
-    """Units that are weak or nearly cancel, and a weak odd part. Near-parallel units are hopeless.
+    """Units that are weak or nearly parallel, and a weak odd part.
 
     Exactly parallel units are one kink, or none if they cancel. Where several heads agree, a unit
     acts by the sum of its parts. If those sums are parallel or 0, a walk meets their kinks at once.
@@ -125,15 +125,14 @@ def kinks(instance: Instance) -> float:
         angles = [_angle(line, known) for known in lines]
         if min(angles, default=1) == 0:
             jumps[angles.index(0)] += weight
-        elif min(angles, default=1) < 0.04:
-            return math.inf
         else:
             lines.append(line)
             jumps.append(weight)
     signals = [*_nonzero(jumps), *np.linalg.norm(A @ w, axis=1)]
-    if not min(signals):
+    if not min(signals) or (angle := least_angle(np.array(lines))) < 3e-3:
         return math.inf
-    return max(1.0, 1e-3 * float(abs(weights).sum() / min(signals))) * _smallness(model.W)
+    weakness = max(1.0, 1e-3 * float(abs(weights).sum() / min(signals)))
+    return weakness * max(1.0, 0.04 / angle) * _smallness(model.W)
 
 
 def _angle(a: Array, b: Array) -> float:

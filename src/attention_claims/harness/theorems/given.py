@@ -221,7 +221,7 @@ class Given:
                 return v * self._any_scale()
             if margin and rng.random() < 0.3:
                 v[one_of(rng, range(d))] *= 1e-9
-            return v * one_of(rng, (1e-9, 1e9, 0.5))  # fitting puts the first two at the bounds
+            return v * one_of(rng, (1e-9, 1e-9, 1e9, 0.5))  # fitting moves the extremes to a bound
 
         def fitted(v: Array) -> Array:
             v = _resized(v, (d,))

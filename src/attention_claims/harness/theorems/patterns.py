@@ -29,6 +29,8 @@ def structured(rng: Generator, shape: Shape, others: Sequence[Array] = ()) -> Ar
         one_of(rng, _EDITS)(rng, A)
     if others and rng.random() < 0.15:
         _relate(rng, A, one_of(rng, others))
+    if (twins := [other for other in others if other.shape == shape]) and rng.random() < 0.3:
+        _tie_to(rng, A, one_of(rng, twins).copy())
     _echo(rng, A, others)
     return A + 0.0  # turns −0.0 into 0.0
 
@@ -46,11 +48,15 @@ def structured_stack(rng: Generator, shape: Shape, others: Sequence[Array] = ())
 
 
 def structured_factors(rng: Generator, d: int, rank: int, others: Sequence[Array] = ()) -> Array:
-    """L and R, of shape (d, rank), for a matrix L·Rᵀ. Half of the time its spectrum is chosen."""
+    """L and R, of shape (d, rank), for a matrix L·Rᵀ. Its spectrum is often chosen."""
     factors = structured_stack(rng, (2, d, rank), others)
-    if rng.random() < 0.5:
+    if (form := rng.random()) < 0.35:
         factors = np.linalg.qr(factors)[0]
         factors[0] *= structured(rng, (rank,)) if rng.random() < 0.7 else 1
+    elif form < 0.5:  # L·M·Lᵀ is symmetric, antisymmetric or nilpotent where M is
+        M = rng.standard_normal((rank, rank))
+        _fold(rng, M)
+        factors[1] = factors[0] @ M
     if rng.random() < 0.2:
         factors[:, :, 1 + _place(rng, rank) :] = 0
     return factors
@@ -126,7 +132,8 @@ def _part(rng: Generator, shape: Shape) -> tuple[Any, ...]:
 
 
 def _tiny(rng: Generator, decades: int) -> float:
-    return float(10.0 ** -one_of(rng, range(1, decades + 1)))
+    """A small factor. Mild ones are the likelier, since a threshold shows only just past it."""
+    return float(one_of(rng, (1, 1, 3)) * 10.0 ** -(1 + int(decades * rng.random() ** 1.3)))
 
 
 def _zero(rng: Generator, A: Array) -> None:
@@ -183,26 +190,42 @@ def _tie(rng: Generator, A: Array) -> None:
 
 
 def _tie_rows(rng: Generator, A: Array) -> None:
-    """Make one row like another: equal, a multiple, rearranged, nearly equal or partly equal."""
-    if len(A) < 2:
-        return
-    i, j = rng.permutation(len(A))[:2]
-    row, own = A[i : i + 1], A[i : i + 1].copy()
-    row[...] = A[j]
-    part = (0, *_part(rng, A.shape[1:]))
-    match one_of(rng, ("equal", "multiple", "rearranged", "near", "near", "part", "part", "rest")):
+    if len(A) > 1:
+        i, j = rng.permutation(len(A))[:2]
+        _tie_to(rng, A[i : i + 1] if A.ndim == 1 else A[i], A[j : j + 1] if A.ndim == 1 else A[j])
+
+
+def _tie_to(rng: Generator, A: Array, other: Array) -> None:
+    """Make A like another array of its shape, or else unlike it."""
+    own, part = A.copy(), _part(rng, A.shape)
+    A[...] = other
+    match one_of(rng, _TIES):
         case "multiple":
-            row *= one_of(rng, (-1, -1, 2, -2, 0.5))
+            A *= one_of(rng, (-1, -1, 2, -2, 0.5))
         case "rearranged":
-            is_square = A.ndim > 2 and A.shape[-1] == A.shape[-2]
-            row[...] = row.mT if is_square and rng.random() < 0.5 else np.flip(row)
-        case "near":
-            row += _tiny(rng, 12) * (own if own.any() else 1)
-        case "part":
-            own[part] = row[part]
-            row[...] = own
-        case "rest":
-            row[part] = own[part]
+            is_square = A.ndim > 1 and A.shape[-1] == A.shape[-2]
+            A[...] = other.mT if is_square and rng.random() < 0.6 else np.flip(other)
+        case "nearly equal":
+            A += _tiny(rng, 12) * (own if own.any() else 1)
+        case "equal in a part":
+            own[part] = other[part]
+            A[...] = own
+        case "equal but for a part":
+            A[part] = own[part]
+        case "disjoint":
+            A[...], other[part] = 0, 0
+            A[part] = own[part]
+
+
+_TIES = (
+    *["equal", "multiple", "nearly equal", "nearly equal", "equal in a part"] * 2,
+    "equal in a part",
+    "equal but for a part",
+    "rearranged",
+    "rearranged",
+    "disjoint",
+    "disjoint",
+)
 
 
 def _along(rng: Generator, A: Array) -> Array:
