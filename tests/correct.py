@@ -67,6 +67,11 @@ gaussian = SimpleNamespace(**papers_procedures(np.float64, reference.min_nuclear
 undeclared_float32 = SimpleNamespace(**papers_procedures(np.float32, _min_nuclear_norm_in_float32))
 float32 = SimpleNamespace(**vars(undeclared_float32), FLOAT32=True)
 
+# With no ARBITRARY_PRECISION, so that several heads are decoded in float64.
+float64_textbook = SimpleNamespace(
+    **{name: getattr(textbook, name) for name in textbook.__all__ if "multi_head" in name}
+)
+
 
 def _from_a_pool(oracle, d):
     with ThreadPoolExecutor(8) as pool:

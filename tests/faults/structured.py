@@ -26,7 +26,7 @@ def rank_from_eigenvalues(oracle, **given):
     """Counts the rank from the eigenvalues, and keeps that many singular values."""
     W, v = reference.learn_low_rank_optimal(oracle, **given)
     U, s, Vt = np.linalg.svd(W)
-    rank = (abs(np.linalg.eigvals(W)) > 1e-10 * s[0]).sum()
+    rank = (abs(np.linalg.eigvals(W)) > 1e-6 * s[0]).sum()
     return (U[:, :rank] * s[:rank]) @ Vt[:rank], v
 
 

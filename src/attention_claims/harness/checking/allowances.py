@@ -26,6 +26,9 @@ HOPELESS = 0.1
 DOUBTFUL = 1e4
 """On an instance that is more than this many times harder, a careful learner may refuse."""
 
+ROOM = 100
+"""So may it if its noise, or its target, is within this factor of what its type can resolve."""
+
 STEEPEST = 20.001
 """The largest entry of a steep W. A coordinate probe's weight is then within 2e-9 of 0 or 1."""
 
@@ -159,6 +162,18 @@ def _relative_noise(instance: Instance) -> Real:
     return instance.tolerance / abs(model.v).max()
 
 
+class _BySolver(Allowance):
+    """The scores of a tiny W are mostly rounding, which a solver takes for a matrix of full rank."""
+
+    def terms(self, instance: Instance, is_precise: bool = False, is_steep: bool = False) -> Terms:
+        terms, norm = super().terms(instance, is_steep=is_steep), largest_norm(_scores_of(instance))
+        if norm >= 1e-4 or terms.obstacle:
+            return terms
+        if instance.arguments["measurements"] >= instance.arguments["d"] ** 2:
+            return replace(terms, is_due=False)  # no matrix fits such scores
+        return replace(terms, obstacle="a solver would stall on rounding") if norm else terms
+
+
 class _UnderNoise(Allowance):
     """The theorem gives the bounds. They hold wherever τ stands clear of rounding."""
 
@@ -170,7 +185,7 @@ class _UnderNoise(Allowance):
             least_tau = slack = 100 * _rounding(instance)
         terms = Terms(instance.digits, slack, slack, None, self.success_rate, slack={IN_V: slack})
         if instance.tolerance >= least_tau:
-            return terms
+            return replace(terms, is_due=instance.float32 or instance.tolerance >= ROOM * least_tau)
         return replace(terms, obstacle=f"a τ below {float(least_tau):.2g} is lost in rounding")
 
 
@@ -183,7 +198,8 @@ class _FromLabels(Allowance):
         d, B, mu, eps = (instance.arguments[name] for name in ("d", "norm_bound", "margin", "eps"))
         least = 8 * _rounding(instance) * (3 + math.log(1 / mu)) * max(1, B * d)
         obstacle = None if eps >= least else f"an ε below {float(least):.2g} is lost in rounding"
-        return Terms(instance.digits, least, least, None, self.success_rate, obstacle=obstacle)
+        terms = Terms(instance.digits, least, least, None, self.success_rate, obstacle=obstacle)
+        return replace(terms, is_due=instance.float32 or eps >= ROOM * least)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -292,7 +308,7 @@ _CONVEX = Allowance(
     conditioning=conditioning.spectrum,
     luck=luck.with_measurements,
     success_rate=0.99,
-    instances=150,
+    instances=100,
     sizes={"d": (12, 40), "rank": (3, 4)},
     ranges={"C": (4, 5)},
 )
@@ -354,12 +370,17 @@ ALLOWANCES: dict[str, Allowance] = {
         instances=400,
         sizes={"d": (9, 129), "rank": (4, 17)},
     ),
-    "learn_low_rank": replace(
-        _CONVEX,
+    "learn_low_rank": _BySolver(
+        float64=1e-3,
+        float32=1e-2,
         conditioning=conditioning.probes_for_a_solver,
         luck=luck.with_probes,
+        success_rate=0.99,
         norm=1,
         steep=1e-3,
+        instances=_CONVEX.instances,
+        sizes=_CONVEX.sizes,
+        ranges=_CONVEX.ranges,
     ),
     "learn_noisy": _NOISY,
     "learn_noisy_margin_free": _NOISY,

@@ -51,14 +51,11 @@ def probes(instance: Instance) -> float:
 def spectrum(instance: Instance) -> float:
     """A first-order solver stalls on a singular value that is tiny but not 0, so that is hopeless.
 
-    Such a value is below the accuracy that is asked of a solver. From d² measurements on, there is
-    nothing to iterate.
+    Such a value is below the accuracy that is asked of a solver, so it could show no mistake.
     """
     W = instance.model.parameters()["W"][0] if instance.model else instance.expected
     sizes = np.linalg.svd(_floats(W), compute_uv=False)
-    m = instance.arguments["measurements"] if instance.model else len(instance.arguments["t"])
-    is_tiny = (sizes > 1e-14 * sizes[0]) & (sizes < 3e-3 * sizes[0])
-    return math.inf if m < W.size and is_tiny.any() else 1.0
+    return math.inf if ((sizes > 1e-14 * sizes[0]) & (sizes < 3e-3 * sizes[0])).any() else 1.0
 
 
 def probes_for_a_solver(instance: Instance) -> float:
@@ -93,6 +90,8 @@ class Separation:
 
     def digits(self) -> float:
         """Those that a decoding loses. H poles in a cluster cost the gap to the power 2H − 1."""
+        if self.closeness > 1e10:  # a plain root finder runs out of steps on so tight a cluster
+            return math.inf
         return (2 * self.heads - 1) * math.log10(self.closeness) + math.log10(self.weakness)
 
 

@@ -321,7 +321,8 @@ class Given:
 
     def _any_scale(self) -> float:
         rng, decades = self._rng, 12 if self.stage.float32 else 20
-        if not self._is_structured or rng.random() < 0.7:
+        # Later arrays are scaled less often, or a model of many would hardly ever be well scaled.
+        if not self._is_structured or rng.random() > 0.75 / (2 + len(self._arrays)):
             return 1.0
         return float(10.0 ** (one_of(rng, (-1, -1, 1)) * math.ceil(decades * rng.random() ** 1.5)))
 
