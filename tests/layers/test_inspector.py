@@ -61,6 +61,7 @@ def test_each_bug_is_named(bug, dtype):
     [
         ("no-scale", "no-mask"),
         ("odd-scale", "o-transposed"),
+        ("q-transposed", "bare-merge"),
         ("swapped", "no-v-bias"),
         ("bare-merge", "sees-next"),
         ("scale-twice", "fill-1e9-added"),

@@ -66,15 +66,14 @@ class MatrixFits:
         for n in "qkvo":
             forms[f"is replaced by the {n} matrix"] = self._own(n), self._own(f"{n}_bias")
 
-        def likeness(words: str) -> float:
-            form = forms[words][0] @ seen
-            return float(np.vdot(form, fitted) / (norm(form) or 1))
-
-        words = max((words for words in forms if forms[words][0].shape == M.shape), key=likeness)
-        code, (form, its_bias) = "transposed" if TRANSPOSED in words else "matrix", forms[words]
-        if not np.array_equal(form, M):
-            yield having(code, f"The {name} matrix {words}.", **{name: form})
-            if not np.array_equal(its_bias, bias):
+        tried = {words: form @ seen for words, (form, _) in forms.items() if form.shape == M.shape}
+        best = max(tried, key=lambda w: np.vdot(tried[w], fitted) / (norm(tried[w]) or 1))
+        # A second mistake can spoil the fit, so the commonest form is proposed in any case.
+        for words in (words for words in tried if words == best or TRANSPOSED in words):
+            code, (form, its_bias) = "transposed" if TRANSPOSED in words else "matrix", forms[words]
+            if not np.array_equal(form, M):
+                yield having(code, f"The {name} matrix {words}.", **{name: form})
+            if not np.array_equal(form, M) and not np.array_equal(its_bias, bias):
                 said = f"The {name} matrix {words}, and the same goes for its bias."
                 yield having(code, said, **{name: form, f"{name}_bias": its_bias})
 

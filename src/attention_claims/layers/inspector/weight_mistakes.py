@@ -84,7 +84,7 @@ def _matrices(layer: AttentionLayer) -> Iterator[Mistake]:
         pairs = [(a + suffix, b + suffix) for a, b in ("qk", "kq") for suffix in suffixes]
         return lambda v: v.having(**{a: getattr(v.layer, b) for a, b in pairs})
 
-    for names in ("qk", "qkv", "qkvo") if len(layer.q) == len(layer.k) == layer.d else ():
+    for names in ("qkv", "qkvo") if len(layer.q) == len(layer.k) == layer.d else ():
         sentence = f"The {' and '.join(names)} matrices are {TRANSPOSED}."
         yield having("transposed", sentence, **{name: getattr(layer, name).T for name in names})
     if layer.q.shape == layer.k.shape:
