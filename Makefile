@@ -54,7 +54,7 @@ audit-results: $(VENV)/.with-mutation
 	$(BIN)/python -m tests.measure.seeds sometimes
 	$(BIN)/python -m tests.measure.seeds correct
 	$(BIN)/python -m tests.measure.cost_gate
-	$(BIN)/python -m tests.measure.mutation
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.measure.mutation
 
 baseline: $(VENV)/.with-test
 	$(BIN)/pytest claims --claims-json .ci/baseline.json

@@ -1,166 +1,133 @@
-"""Mutate the papers' learners with mutmut, and see which mutants the claims let through.
+"""Edit the textbook with mutmut, one token at a time, and see which edits the audit lets through.
 
     python -m tests.measure.mutation [FILE.py ...]
 
-With file names it only lists the survivors. Each survivor needs an entry in survivors.toml.
-An interrupted run goes on where it stopped, unless anything that judges a mutant has changed.
+Each survivor needs its own entry in survivors.toml. With file names, no results are written.
 """
 
 import ast
-import compileall
-import hashlib
 import shutil
 import subprocess
 import sys
 import tempfile
 import tomllib
 from collections import Counter
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import mutmut
 
-from .forked import CHECKOUT, in_parallel, run_claims
-from .kills import Kills
+from attention_claims.harness.catalogue import load_catalogue
+from attention_claims.pages.code import TEXTBOOK, procedure_of
+from attention_claims.results.measurements import Table
 
-FOLDERS = ("src", "reference", "claims", "proofs")
-KILLS = CHECKOUT / ".mutation-kills.json"
+from .forked import audit
+from .studies import write
 
-CLAIMS = {
-    "arithmetic.py": ["exact-recovery", "label-recovery", "multi-head-recovery"],
-    "decoding.py": ["multi-head-recovery", "repeated-token-identity"],
-    "decoding_errors.py": ["multi-head-recovery"],
-    "textbook/decoding.py": ["repeated-token-identity"],
-    "feed_forward.py": ["transformer-recovery", "multi-head-transformer"],
-    "labels.py": ["label-recovery"],
-    "low_rank.py": ["low-rank-recovery"],
-    "model.py": ["two-token-identity"],
-    "multi_head.py": ["multi-head-recovery", "multi-head-stability", "multi-head-transformer"],
-    "multi_head_guard.py": ["multi-head-recovery", "multi-head-stability"],
-    "noisy.py": ["clipped-logit", "noisy-recovery"],
-    "nuclear_finish.py": ["rop-recovery"],
-    "nuclear_norm.py": ["rop-recovery"],
-    "orthogonal.py": ["orthogonal-heads"],
-    "probes.py": ["exact-recovery", "margin-free-noise", "low-rank-recovery"],
-    "scaling.py": ["exact-recovery", "low-rank-recovery"],
-    "single_head.py": ["exact-recovery"],
-    "transformer.py": ["transformer-recovery", "multi-head-transformer"],
-}
-"""The claims that each file's mutants face. Fewer claims can only let more of them through."""
+SURVIVORS = Path(__file__).with_name("survivors.toml")
 
-OPERATORS = set(mutmut.mutations_by_type) - {"string", "fstring", "argument"}
-"""Strings are messages, and a renamed keyword argument is a plain TypeError."""
+SLOWDOWN = 5
+"""A mutant is stopped once it has used this many times the CPU of the unedited textbook's audit."""
 
 
-def mutants(name):
-    source = (CHECKOUT / "reference" / name).read_text()
-    options = {"source": source, "config": _Config}
-    for mutation in mutmut.list_mutations(mutmut.Context(**options)):
-        yield (
-            name,
-            mutation.line_number + 1,
-            mutmut.mutate(mutmut.Context(mutation_id=mutation, **options))[0],
-        )
+@dataclass(frozen=True)
+class Mutant:
+    """A file's source with one edit. `function` is the one that holds the edit, if any does."""
+
+    file: str
+    function: str | None
+    edit: str
+    source: str
 
 
-class _Config:
-    mutation_types_to_apply = OPERATORS
-    covered_lines_by_filename = None
+def mutants_of(file):
+    source = (TEXTBOOK / file).read_text()
+    functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
+    for mutation in mutmut.list_mutations(mutmut.Context(source)):
+        edited, _ = mutmut.mutate(mutmut.Context(source, mutation))
+        line = mutation.line_number + 1
+        function = next((f.name for f in functions if _first_line(f) <= line <= f.end_lineno), None)
+        new = [text for text in edited.splitlines() if text not in source.splitlines()]
+        edit = new[0].partition("  #")[0].strip() if new else f"{function} without {mutation.line}"
+        yield Mutant(file, function, edit, edited)
+
+
+def _first_line(function):
+    return min(node.lineno for node in (function, *function.decorator_list))
 
 
 @cache
-def private_checkout(scratch):
-    copy = Path(tempfile.mkdtemp(dir=scratch))
-    for folder in FOLDERS:
-        shutil.copytree(CHECKOUT / folder, copy / folder, symlinks=True)
-    compileall.compile_dir(copy / "src", quiet=1)
-    return copy
-
-
-def survives(job):
-    scratch, (name, _, source) = job
-    file = private_checkout(scratch) / "reference" / name
-    original = file.read_text()
-    shutil.rmtree(file.parent / "__pycache__", ignore_errors=True)
-    file.write_text(source or original)
-    words = [f"--claims-id={claim}" for claim in CLAIMS[name]]
-    status, _ = run_claims(
-        file.parents[1], "-x", "--claims-profile=quick", "--claims-timeout=5", *words
-    )
-    file.write_text(original)
-    return status == 0
-
-
-@cache
-def place(name, line):
-    """The function or the constant that a line belongs to."""
-    tree = ast.parse((CHECKOUT / "reference" / name).read_text())
-    nodes = [
-        n for top in tree.body for n in (top, *(top.body if isinstance(top, ast.ClassDef) else ()))
+def claims_served(file, function):
+    """Those whose procedure calls the function. Code outside a function serves its whole file."""
+    return [
+        claim
+        for claim, entry in load_catalogue().items()
+        for called in [procedure_of(entry)]
+        if any(file in (d.file.name, "__init__.py") and function in (d.name, None) for d in called)
     ]
 
-    def first_line(node):
-        return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
 
-    if not (around := [node for node in nodes if first_line(node) <= line <= node.end_lineno]):
-        return None
-    node = around[-1]
-    return f"{name}:{getattr(node, 'name', None) or ast.unparse(node).split()[0].rstrip(':')}"
-
-
-def fingerprint(name, line, source):
-    return hashlib.sha256(f"{name}\n{source}".encode()).hexdigest()
+@cache
+def usual_seconds(claim):
+    unedited = audit(TEXTBOOK.parent, claim)
+    if unedited.ending != "passed":
+        sys.exit(f"the textbook fails {claim} without any edit:\n{unedited.output}")
+    return unedited.seconds
 
 
-def main(names):
-    everything = [mutant for name in names or CLAIMS for mutant in mutants(name)]
-    kills = Kills(KILLS, CHECKOUT, [*FOLDERS, "tests/measure/mutation.py"])
-    unsettled = [mutant for mutant in everything if fingerprint(*mutant) not in kills]
-    controls, survivors = [(name, 0, None) for name in names or CLAIMS], []
-    with tempfile.TemporaryDirectory() as scratch:
-        alive = in_parallel(survives, [(scratch, job) for job in controls + unsettled])
-        assert all(next(alive) for _ in controls), "the claims fail without any mutation"
-        for mutant, lives in zip(unsettled, alive, strict=True):
-            if lives:
-                survivors.append(mutant)
-            else:
-                kills.add(fingerprint(*mutant))
-
-    groups = tomllib.loads(Path(__file__).with_name("survivors.toml").read_text())
-    group_of = {where: title for title, group in groups.items() for where in group["places"]}
-    counts = Counter(group_of.get(place(name, line)) for name, line, _ in survivors)
-    for name, line, source in survivors:
-        print(f"{place(name, line)}:{line}: {source.splitlines()[line - 1].strip()}")
-    if counts[None]:
-        sys.exit(f"{counts[None]} survivors are in places that survivors.toml does not explain")
-    if not names:
-        git = ["git", "-C", CHECKOUT, "describe", "--always", "--dirty"]
-        commit = subprocess.run(git, capture_output=True, text=True, check=True).stdout.strip()
-        write_tables(commit, len(everything), counts, groups)
+def ending_of(mutant):
+    """How the first audit that fails ends, or "passed". The cheapest claim goes first."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "textbook")
+        shutil.copytree(TEXTBOOK, copy, ignore=shutil.ignore_patterns("__pycache__"))
+        (copy / mutant.file).write_text(mutant.source)
+        for claim in sorted(claims_served(mutant.file, mutant.function), key=usual_seconds):
+            ending = audit(folder, claim, SLOWDOWN * usual_seconds(claim)).ending
+            if ending != "passed":
+                return ending
+    return "passed"
 
 
-def write_tables(commit, total, survivors, groups):
-    """`survivors` counts them by the title of their group."""
-    # Only now, since each mutant must import the package from its own checkout.
-    from attention_claims.results.measurements import Table
+def main(files):
+    git = ["git", "-C", TEXTBOOK, "describe", "--always", "--dirty"]
+    commit = subprocess.run(git, capture_output=True, text=True, check=True).stdout.strip()
+    chosen = files or sorted(path.name for path in TEXTBOOK.glob("*.py"))
+    endings = {}
+    for mutant in (mutant for file in chosen for mutant in mutants_of(file)):
+        endings[mutant] = ending_of(mutant)
+        print(f"{endings[mutant]:8}  {mutant.file}: {mutant.edit}", flush=True)
 
-    from .studies import write
+    survivors = [(m.file, m.edit) for m, ending in endings.items() if ending == "passed"]
+    explained = tomllib.loads(SURVIVORS.read_text())
+    reasons = {(file, e["edit"]): e["why"] for file in chosen for e in explained.get(file, ())}
+    found = Counter(survivors)
+    problems = [f"needs a reason of its own: {key}" for key in found - Counter(reasons.keys())]
+    problems += [f"has a reason, but did not survive: {key}" for key in reasons.keys() - found]
+    if problems:
+        sys.exit("\n".join(problems))
+    if not files:
+        write_tables(commit, Counter(endings.values()), reasons)
 
-    killed = total - sum(survivors.values())
-    score = {"commit": commit, "mutants": total, "killed": killed, "score": f"{killed / total:.0%}"}
+
+def write_tables(commit, endings, reasons):
+    total = endings.total()
+    killed = total - endings["passed"]
+    score = {"commit": commit, "mutants": total, "killed": killed, "score": f"{killed / total:.1%}"}
     meaning = (
-        "The share of small edits to the papers' learners that the claims notice, at the quick "
-        "profile. It is no rate of catching real faults, and does not show that the survivors are "
-        "harmless: they are excused by the function that they are in, model-labelled."
+        "The share of small edits to reference/textbook that the audit notices, at the quick "
+        f"profile. Of those killed, {endings['violated']} broke a promise, {endings['error']} "
+        f"crashed or gave a malformed result, and {endings['too slow']} took too long. It is no "
+        "rate of catching real faults."
     )
     method = (
-        f"At commit {commit}, by python -m tests.measure.mutation, with mutmut 2.5.1 and strings "
-        "left alone. Each reason covers whole functions, so a harmful mutant in one of them would "
-        "be excused too."
+        f"At commit {commit}, by python -m tests.measure.mutation, with every edit that mutmut "
+        "2.5.1 makes. A mutant faces the claims that call its function, at seed 0. It is stopped "
+        f"at {SLOWDOWN} times the CPU time of the unedited audit. The reasons are model-labelled."
     )
     rows = [
-        {"survivors": survivors[title], "in code for": title, "the reason given": group["why"]}
-        for title, group in groups.items()
+        {"file": file, "the edited line": edit, "why it survives": why}
+        for (file, edit), why in reasons.items()
     ]
     write(
         "mutation",
