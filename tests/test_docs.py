@@ -10,6 +10,9 @@ import pytest
 
 import attention_claims
 from attention_claims.contract.functions import FUNCTIONS
+from attention_claims.harness.catalogue import load_catalogue
+from attention_claims.harness.checking.prover import statements_of
+from attention_claims.results import records
 from tests.conftest import CHECKOUT, needs_torch
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -22,6 +25,19 @@ def text(page):
 
 def examples(page):
     return re.findall(r"^```python\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
+
+
+def write_files(page, folder):
+    """Write each example that opens with a file's name to that file. Returns the other examples."""
+    others = []
+    for example in examples(page):
+        if named := re.match(r"# ([\w/]+\.py)", example):
+            (folder / named[1]).parent.mkdir(exist_ok=True)
+            with (folder / named[1]).open("a", encoding="utf-8") as file:
+                file.write(example)
+        else:
+            others.append(example)
+    return others
 
 
 def words_and_figures(page):
@@ -58,6 +74,28 @@ def test_the_contract_page_and_the_exports_match_the_code():
     )
 
 
+def test_the_contracts_table_of_accuracies_is_current():
+    fresh = runpy.run_path(str(CHECKOUT / "docs" / "generate.py"))["contract"]()
+    assert "| `learn_single_head` | 1e-" in fresh
+    assert text(CHECKOUT / "docs" / "contract.md") == fresh, "run `make docs`"
+
+
+def test_the_readme_counts_the_claims_that_coq_states():
+    stated = [statements_of(entry) for entry in load_catalogue().values()]
+    tested = sum(not parts for parts in stated)
+    conditional = sum(any(part.given for part in parts) for parts in stated)
+    assert (
+        f"Of the {len(stated)} claims, {len(stated) - tested - conditional} are proved in Coq, and "
+        f"{conditional} more are proved given a condition. The other {tested} are only tested."
+    ) in " ".join(text(CHECKOUT / "README.md").split())
+
+
+def test_the_page_on_auditing_has_every_key_of_the_results():
+    page = text(CHECKOUT / "docs" / "auditing.md")
+    for record in (records.Results, records.ClaimResult, records.CheckResult, records.Observation):
+        assert ", ".join(f"`{key}`" for key in record.__struct_fields__) + " |" in page
+
+
 def test_local_links_lead_somewhere():
     for page in (*PAGES, *THEOREMS.glob("*.md"), CHECKOUT / "REPORT.md"):
         prose = re.sub(r"```.*?```|`[^`]*`", "", text(page), flags=re.DOTALL)
@@ -66,9 +104,11 @@ def test_local_links_lead_somewhere():
 
 
 def test_the_example_claim_slots_in(audit, tmp_path):
-    (example,) = examples(CHECKOUT / "docs" / "adding-a-claim.md")
-    (tmp_path / "test_odd.py").write_text(example, encoding="utf-8")
-    assert audit("--claims-dir=.", "--claims-id=odd-function").verdicts == {"odd-function": "holds"}
+    quoted = write_files(CHECKOUT / "docs" / "adding-a-claim.md", tmp_path)
+    sources = "".join(map(text, (CHECKOUT / "examples" / "own_claim").glob("*.py")))
+    assert all(example in sources for example in quoted)
+    finished = audit("--claims-dir=my_claims", "--claims-id=diagonal-head")
+    assert finished.verdicts == {"diagonal-head": "holds"}
 
 
 def test_the_wheel_has_every_package():
@@ -98,10 +138,9 @@ def test_the_wheel_has_every_package():
     ],
 )
 def test_python_examples_run(page, cli, tmp_path):
-    if "load_instance" in "".join(examples(page)):
-        cli("init")
-        cli("check", "mine.py", "-k", "count_and_length", "--claims-save", "failures")
-    code = "\n".join(examples(page))
+    code = "\n".join(write_files(page, tmp_path))
+    if "load_instance" in code:
+        cli("check", "mine.py", "--claims-id=exact-recovery", "-x", "--claims-save=failures")
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
