@@ -39,4 +39,4 @@ __all__ = [
     "verify_head",
 ]
 
-ARBITRARY_PRECISION = textbook.ARBITRARY_PRECISION
+ARBITRARY_PRECISION = frozenset(textbook.__all__) - {"learn_low_rank", "min_nuclear_norm"}

@@ -17,6 +17,9 @@ from attention_claims.contract.precision import ball_precision, precision
 MAX_WIDTH = 4096
 MAX_PRECISE_WIDTH = 512
 
+BATCH_NUMBERS = 2**18
+"""The most numbers in one batch of tokens: 2 MiB of float64, which stays in the cache."""
+
 Keywords = ParamSpec("Keywords")
 Result = TypeVar("Result")
 
@@ -58,6 +61,12 @@ def like(example: Any, values: Any) -> Array:
     """`values`, in the number type of `example`."""
     dtype = np.result_type(np.asarray(example), 1.0)
     return as_mpf(values) if dtype.kind == "O" else np.asarray(values, dtype)
+
+
+def batches(array: Array) -> list[Array]:
+    """The array, cut along its first axis into parts of a bounded size."""
+    step = max(1, BATCH_NUMBERS // array[0].size)
+    return [array[start : start + step] for start in range(0, len(array), step)]
 
 
 def rounding_unit(oracle: Oracle) -> Real:

@@ -33,8 +33,8 @@ def read_leaning_weights(oracle: Oracle, v: Array, B: Real) -> tuple[Array, Arra
     With n = v̂/‖v̂‖ and s_i the sign of v̂_i, u_i = (s_i·e_i + n)/4. So u_i·v is about ‖v‖/4 or
     more. The query [n] measures it within τ/2, where n·v̂ could be off by √d·τ.
     """
-    n, s, E = unit(v), like(v, np.where(v < 0, -1, 1)), like(v, np.eye(oracle.d))
-    U, U_dot_v = (E * s + n) / 4, (s * v + oracle(n[None])) / 4
+    n, s, E = unit(v), np.where(v < 0, -1, 1), like(v, np.eye(oracle.d))
+    U, U_dot_v = (np.diag(s) + n) / 4, (s * v + oracle(n[None])) / 4
     return U, attention_weight(ask_probes(oracle, U[:, None], E / B), v / B, U_dot_v[:, None])
 
 
@@ -61,10 +61,10 @@ def eliminate(C: Array, r: int) -> tuple[Array, Array, Real]:
     entry left. The vectors' entries are at most 1 even where the rank is below r: such a one is
     made of rounding error, and gets a coefficient of that size.
     """
-    span, rows = 0 * C[:, :r], list[int]()
+    span, rows = np.zeros_like(C[:, :r]), list[int]()
     for k in range(r):
         sizes = abs(C)
-        sizes[rows] = -1
+        sizes[rows] = -np.inf
         i, j = divmod(int(sizes.argmax()), C.shape[1])
         span[:, k] = C[:, j] / C[i, j] if C[i, j] else np.arange(len(C)) == i
         C = C - np.outer(span[:, k], C[i])

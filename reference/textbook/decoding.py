@@ -31,12 +31,10 @@ def decode(g: Array) -> list[tuple[Real, Real]]:
 
 def fit_rational(g: Array) -> tuple[Polynomial, Polynomial]:
     """(P, Q). The 2H equations P(m) − g(m)·Q(m) = 0 are linear in their coefficients."""
-    H, size = len(g) // 2, max(map(abs, g), default=1)
-    if H == 0:
-        return [0], [1]
+    H, size = len(g) // 2, mpmath.norm(g)
     values = list(enumerate(g / size, 1))  # mpmath takes a system of tiny numbers for singular
     system = [[m**k for k in range(H)] + [-g_m * m**k for k in range(H)] for m, g_m in values]
-    unknowns = list(mpmath.lu_solve(system, [g_m * m**H for m, g_m in values]))
+    unknowns = list(mpmath.lu_solve(system, [g_m * m**H for m, g_m in values])) if H else []
     return [size * p for p in unknowns[:H][::-1]], [1, *unknowns[H:][::-1]]
 
 

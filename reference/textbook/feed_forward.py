@@ -15,10 +15,8 @@ import numpy as np
 from attention_claims.contract import Array, Oracle, Real
 
 from ..arithmetic import cast, norm, rounding_unit, solve
+from .labels import bisect
 from .model import pooled
-
-GRID = 24
-"""The search for a kink tries this many points at once."""
 
 
 def learn_feed_forward(
@@ -26,12 +24,13 @@ def learn_feed_forward(
 ) -> tuple[Array, Array]:
     """(A, w) with TF = w·ReLU(Aᵀz).
 
-    In float64 two kinks now and then fall too close to tell apart. So walk three circles there,
-    and keep the net with the median number of units.
+    Now and then two kinks fall too close to tell apart. So walk three circles, and keep the net
+    with the median number of units.
     """
-    rng, circles = np.random.default_rng(rng), 3 if oracle.digits is None else 1
-    nets = [walk(oracle, Ws, max_units, rng) for _ in range(circles)]
-    return sorted(nets, key=lambda net: len(net[1]))[circles // 2]
+    rng = np.random.default_rng(rng)
+    nets = [walk(oracle, Ws, max_units, rng) for _ in range(3)]
+    _, median, _ = sorted(nets, key=lambda net: net[0].size)
+    return median
 
 
 def walk(
@@ -44,47 +43,46 @@ def walk(
     nudges = np.linalg.qr(rng.standard_normal((X0.size, H * d)))[0].T.reshape(-1, *X0.shape)
 
     def X(t: Real) -> Array:
-        points = np.multiply.outer(np.cos(t), X0) + np.multiply.outer(np.sin(t), X1)
-        return np.asarray(cast(oracle, points))
+        return np.asarray(cast(oracle, X0 * math.cos(t) + X1 * math.sin(t)))
 
     def z(X: Array) -> Array:
-        return X[..., 0, :] if H == 1 else np.concatenate([pooled(X, W) for W in Ws], axis=-1)
+        return np.concatenate([pooled(X, W) for W in Ws], axis=-1)
 
     # With η one rounding, a gradient is fitted on a patch of width η^⅜, so is good to η^⅝. Numbers
     # within η^½ count as equal. The stride past a kink is η^¼, which keeps the patch clear of it.
     eta = rounding_unit(oracle)
     patch, stride = eta**0.375, max(float(eta**0.25), 1e-7)
-    zero = eta**0.5 * abs(oracle(X(np.linspace(0, 2 * math.pi, GRID)))).max()
 
     def gradient(t: float) -> Array:
-        nearby = X(t) + cast(oracle, np.concatenate([[0 * X0], nudges])) * patch
-        Z, y = z(nearby), oracle(nearby)
-        return solve(Z[1:] - Z[0], (y[1:] - y[0])[:, None])[:, 0]
+        here = X(t)
+        nearby = here + cast(oracle, nudges) * patch
+        return solve(z(nearby) - z(here), (oracle(nearby) - oracle(here))[:, None])[:, 0]
 
-    def next_kink(g: Array, low: float) -> float | None:
-        """The first t after `low` at which TF leaves the linear function g·z."""
-        high = math.pi + stride
-        while high - low > stride / 8:
-            t = np.linspace(low, high, GRID + 1)
-            points = X(t[1:])
-            left = np.flatnonzero(abs(oracle(points) - z(points) @ g) > zero)
-            if not left.size:
-                return None
-            low, high = t[left[0]], t[left[0] + 1]
-        return high
+    start, end = gradient(0), gradient(math.pi)
+    zero = eta**0.5 * norm(np.array([start, end]))
 
-    t, units = 0.0, list[tuple[Array, int]]()
-    g = start = gradient(t)
-    for _ in range(10 * (max_units + 2)):  # with several heads, a unit may switch several times
-        if (kink := next_kink(g, t)) is None:
+    def has_left(g: Array, t: Real) -> bool:
+        """Whether TF differs from the linear function g·z at X(t)."""
+        return bool(abs(oracle(X(t)) - g @ z(X(t))) > zero)
+
+    def next_kink(g: Array, t: float) -> float:
+        """A point between t and π at which TF leaves g·z. It makes no difference which."""
+        middle, reach = (math.pi + t) / 2, (math.pi - t) / 2
+        offset = bisect(lambda s: np.where(has_left(g, middle + s), -1, 1), (), reach, stride)
+        return middle + float(offset)
+
+    t, g, units = 0.0, start, list[tuple[Array, Real]]()
+    for _ in range(30 * max_units):  # with several heads, a unit may switch several times
+        if not has_left(g, math.pi):
             break
-        t = kink + stride
+        t = next_kink(g, t) + stride
         before, g = g, gradient(t)
         jump = g - before
         if all(min(norm(jump - known), norm(jump + known)) > zero for known, _ in units):
-            units.append((jump, 1 if jump @ z(X(t)) > 0 else -1))
+            units.append((jump, np.sign(jump @ z(X(t)))))
 
-    # What the units leave is linear in z, and L·z = ReLU(L·z) − ReLU(−L·z).
-    L = start - sum(jump * sign for jump, sign in units if jump @ z(X(0.0)) > 0)
+    # What the units leave is a linear function L·z = ReLU(L·z) − ReLU(−L·z). Each unit is active
+    # at exactly one end of the half circle, and L at both.
+    L = (start + end - sum(jump * sign for jump, sign in units)) / 2
     columns, signs = zip(*units, (L, 1), (-L, -1), strict=True)
     return np.stack(columns, axis=1), cast(oracle, signs)

@@ -7,7 +7,7 @@ import numpy as np
 
 from attention_claims.contract import Array, Head, Oracle, Real
 
-from ..arithmetic import cast, exp, log, procedure, sigmoid, sqrt, unit
+from ..arithmetic import cast, exp, like, log, procedure, sigmoid, sqrt, unit
 from .probes import ask_probes, equal_angle_basis, read_v
 
 SCORE_REACH = 1.5
@@ -40,11 +40,11 @@ def find_direction(oracle: Oracle, reach: Real, width: Real) -> Array:
     signs = read_v(oracle)
     E = np.diag(signs)
 
-    def ratio_is_above(log_rho: Array) -> Array:
-        return np.asarray(oracle((E[1:] - np.outer(exp(log_rho), E[0]))[:, None]) > 0)
+    def labels_at(log_rho: Array) -> Array:
+        return np.asarray(oracle((E[1:] - np.outer(exp(log_rho), E[0]))[:, None]))
 
-    log_ratios = bisect(ratio_is_above, (oracle.d - 1,), reach, width)
-    return unit(signs * exp(np.concatenate([[0 * reach], log_ratios])))
+    log_ratios = bisect(labels_at, (oracle.d - 1,), reach, width)
+    return unit(signs * np.append(1, exp(log_ratios)))
 
 
 def find_scores(oracle: Oracle, U: Array, Q: Array, width: Real) -> Array:
@@ -54,19 +54,17 @@ def find_scores(oracle: Oracle, U: Array, Q: Array, width: Real) -> Array:
     So with s² = σ(t), the label flips at t = T_ij.
     """
 
-    def score_is_above(t: Array) -> Array:
+    def labels_at(t: Array) -> Array:
         s = sqrt(sigmoid(t))[..., None]
-        return np.asarray(ask_probes(oracle, U[:, None] / s, -s * Q) > 0)
+        return ask_probes(oracle, U[:, None] / s, -s * Q)
 
-    return bisect(score_is_above, (len(U), len(Q)), cast(oracle, SCORE_REACH), width)
+    return bisect(labels_at, (len(U), len(Q)), cast(oracle, SCORE_REACH), width)
 
 
-def bisect(
-    is_above: Callable[[Array], Array], shape: tuple[int, ...], reach: Real, width: Real
-) -> Array:
-    """Find an array of numbers in (−reach, reach) at once, each to within width/2."""
-    middle, half = np.full(shape, 0 * reach), reach
+def bisect(f: Callable[[Array], Array], shape: tuple[int, ...], reach: Real, width: Real) -> Array:
+    """Where each entry of f turns from positive to negative in (−reach, reach), within width/2."""
+    middle, half = like(reach, np.zeros(shape)), reach
     while middle.size and 2 * half > width:
         half = half / 2
-        middle = middle + np.where(is_above(middle), half, -half)
+        middle = middle + half * np.sign(f(middle))
     return middle

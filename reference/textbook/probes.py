@@ -10,10 +10,7 @@ import numpy as np
 
 from attention_claims.contract import Array, Oracle
 
-from ..arithmetic import divide, like, logit, unit
-
-BATCH_NUMBERS = 2**19
-"""The most numbers in one batch of probes: 4 MiB of float64, which stays in the cache."""
+from ..arithmetic import batches, divide, like, logit, unit
 
 
 def read_v(oracle: Oracle) -> Array:
@@ -32,9 +29,8 @@ def probe_query(u: Array, q: Array) -> Array:
 def ask_probes(oracle: Oracle, u: Array, q: Array) -> Array:
     """The answers y."""
     U, Q = np.broadcast_arrays(np.atleast_2d(u), q)
-    step = max(1, BATCH_NUMBERS // (2 * U[0].size))
-    batches = (probe_query(U[k : k + step], Q[k : k + step]) for k in range(0, len(U), step))
-    y = np.concatenate([oracle(X.reshape(-1, 2, oracle.d)) for X in batches])
+    queries = map(probe_query, batches(U), batches(Q))
+    y = np.concatenate([oracle(X.reshape(-1, 2, oracle.d)) for X in queries])
     return y.reshape(np.broadcast_shapes(u.shape, q.shape)[:-1])
 
 

@@ -12,10 +12,9 @@ from attention_claims.harness.checking.distance import RELATIVE, head_error
 from attention_claims.harness.checking.kinds import errors
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.truth.models import Transformer
-from attention_claims.reference import nuclear_norm
+from attention_claims.reference import arithmetic, nuclear_norm
 from attention_claims.reference.beyond.saturation import polish, scores
 from attention_claims.reference.nuclear_finish import finish
-from attention_claims.reference.textbook import probes
 
 from .models import function, oracle_of
 
@@ -36,7 +35,7 @@ def test_the_callers_precision_is_irrelevant_and_kept(global_digits):
 
 
 def test_probes_go_out_in_bounded_batches(monkeypatch):
-    monkeypatch.setattr(probes, "BATCH_NUMBERS", 1000)
+    monkeypatch.setattr(arithmetic, "BATCH_NUMBERS", 500)
     model, sizes = Draw(0).head(10, rank=1), []
     oracle = Oracle(lambda X: sizes.append(X.size) or model.function()(X), 10)
     found = reference.learn_low_rank(oracle, max_rank=1, norm_bound=2, measurements=99, rng=0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost
 
-from ...textbook.probes import BATCH_NUMBERS
+from ...arithmetic import batches
 
 EPS = 2.0**-52
 
@@ -75,8 +75,7 @@ class Probe:
         return self(HUGE * U, Q) / HUGE
 
     def ask(self, X: Array) -> Array:
-        step = max(1, BATCH_NUMBERS // X[0].size)
-        answers = [self._oracle(X[start : start + step]) for start in range(0, len(X), step)]
+        answers = [self._oracle(batch) for batch in batches(X)]
         return np.concatenate(answers, dtype=np.float64, casting="unsafe")
 
     def _require_linear_values(self, rng: np.random.Generator) -> None:
