@@ -11,13 +11,16 @@ Formula = Callable[[SimpleNamespace], int]
 
 @dataclass(frozen=True)
 class Function:
-    """One row of the contract.
+    """A function to judge: one of the contract's, or a learner that a claim declares.
 
     Attributes:
         arguments: A direct function's, by position; a learner's, by name, beside `d` and `rng`.
         returns: Its kind of result: "head", "heads", "transformer", "multi-head transformer", or
             "parameters" for those of a `Model` of your own.
         queries: The most queries allowed. `None` for a direct function, which gets no oracle.
+        longest: The most tokens in a query. Like `queries`, it is a function of the call's
+            keywords, such as `lambda k: 2 * k.d`.
+        token_norm: The largest norm of a token.
         labels: The oracle answers with signs alone, so v is judged by its direction.
         canonical: Heads are judged after merging those with equal W and dropping those with v = 0.
         adaptive: The count depends on the answers, so `queries` is a cap and no formula.
@@ -38,6 +41,7 @@ class Function:
 
     @property
     def is_learner(self) -> bool:
+        """Whether it gets an oracle."""
         return self.queries is not None
 
 

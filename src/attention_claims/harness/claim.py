@@ -34,6 +34,7 @@ class Setting:
     symbol: str | None = None
 
     def parse(self, text: str) -> int | float:
+        """The value that a user typed. Raises `ValueError` if it is not in the range."""
         try:
             value = type(self.default)(text)
         except ValueError:

@@ -111,6 +111,7 @@ class Allowance:
     skips: tuple[str, ...] = ()
 
     def reach(self, name: str, setting: Setting) -> tuple[int, int]:
+        """For one size, the largest value that is tried often, and the largest tried at all."""
         usual = min(max(setting.default, 4), 8)
         own = int(min(usual, setting.high)), int(min(4 * max(usual, setting.default), setting.high))
         return self.sizes.get(name, own)

@@ -48,15 +48,19 @@ class Expect:
         self._recording = True
 
     def at_most(self, name: str, value: Real, bound: Real, **tags: Any) -> None:
+        """Require value ≤ bound. The name labels the figure in the results. NaN fails."""
         self.compare(name, value, "<=", bound, tags)
 
     def below(self, name: str, value: Real, bound: Real) -> None:
+        """Require value < bound."""
         self.compare(name, value, "<", bound, {})
 
     def at_least(self, name: str, value: Real, bound: Real) -> None:
+        """Require value ≥ bound."""
         self.compare(name, value, ">=", bound, {})
 
     def equal(self, name: str, value: Real, promised: Real, **tags: Any) -> None:
+        """Require exact equality, as of two counts. For two formulas, use `identity`."""
         self.compare(name, value, "==", promised, tags)
 
     def identity(self, name: str, left: Any, right: Any) -> None:

@@ -41,6 +41,7 @@ class Judge:
 
     @property
     def is_reference(self) -> bool:
+        """Whether the code under test is the reference, of which a check may ask more."""
         return self.program.is_reference
 
     @property
@@ -60,9 +61,11 @@ class Judge:
         return self.by_type(allowance.float64, allowance.float32 or allowance.float64)
 
     def by_type(self, float64: Value, float32: Value) -> Value:
+        """The second value if the function declares float32, and otherwise the first."""
         return float32 if self.is_float32 else float64
 
     def require_float64(self, reason: str) -> None:
+        """End the check as not applicable, for this reason, if the function declares float32."""
         if self.is_float32:
             raise NotApplicable(f"float32 cannot meet the theorem here: {reason}")
 

@@ -61,10 +61,12 @@ def with_decoding(run: Run, bounds: Bounds) -> str | None:
 
 
 def beyond_luck(run: Run, bounds: Bounds, luck: Luck) -> str | None:
+    """Why this run's miss cannot be bad luck, or `None` if it can or there was no miss."""
     return None if run.failure or run.meets(bounds) else luck(run, bounds)
 
 
 def reseeded(instance: Instance, tried: int) -> Instance:
+    """The instance with another `rng` for this try. Try 0 keeps its own."""
     return replace(instance, seed=learner_seed(instance.seed, tried)) if tried else instance
 
 

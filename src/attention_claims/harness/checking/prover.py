@@ -82,6 +82,7 @@ class Prover:
             self._agree(model_values.multi_head_values(self._proofs_in(None), rng))
 
     def has_our_transformer(self, rng: np.random.Generator) -> None:
+        """Require that Coq's Transformer and our oracles agree on random rational instances."""
         with _as_outcome():
             self._agree(model_values.transformer_values(self._proofs_in(None), rng))
 

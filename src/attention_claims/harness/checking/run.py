@@ -18,7 +18,13 @@ from attention_claims.harness.running.program import Program, Raised, Refused
 
 @dataclass
 class Run:
-    """Asking for `result` or `errors` of a failed run raises its failure, ending the check."""
+    """One call of the function. If it gave no result, asking for one ends the check.
+
+    Attributes:
+        failure: Why there is no result: a refusal, a crash or a malformed result.
+        queries: The number of queries that it asked.
+        longest: The most tokens in one of them.
+    """
 
     instance: Instance
     failure: Outcome | None = None
@@ -44,12 +50,14 @@ class Run:
 
     @property
     def result(self) -> Any:
+        """What the function returned, as arrays."""
         if self.failure:
             raise self.failure
         return self._result
 
     @cached_property
     def errors(self) -> dict[str, Real]:
+        """Every measure of the result's error, by name."""
         return errors(self.instance, self.result)
 
     @property
@@ -59,6 +67,7 @@ class Run:
 
     @property
     def error(self) -> Real:
+        """The relative error, or the absolute error if the result is a lone number."""
         return self.errors[self.main_error]
 
     @property
@@ -86,7 +95,9 @@ class Run:
 
     @property
     def refusal(self) -> str | None:
+        """The name of the exception with which the function refused, if it did."""
         return self.failure.name if isinstance(self.failure, Refused) else None
 
     def meets(self, bounds: Bounds) -> bool:
+        """Whether there is a result, and each of the named errors is within its bound."""
         return not self.failure and all(self.errors[name] <= bounds[name] for name in bounds)

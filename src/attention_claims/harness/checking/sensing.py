@@ -11,10 +11,12 @@ from attention_claims.harness.outcomes import Undecided
 
 
 def measure(a: Array, b: Array, W: Array) -> Array:
+    """The measurements a_kᵀ W b_k, one for each row of a and b."""
     return np.asarray(((a @ W) * b).sum(axis=1))
 
 
 def nuclear_norm(W: Array) -> float:
+    """The sum of the singular values."""
     return float(np.linalg.norm(W, "nuc"))
 
 

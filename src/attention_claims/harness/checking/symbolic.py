@@ -25,6 +25,7 @@ def column(name: str, size: Any) -> Any:
 
 
 def sigmoid(t: Any) -> Any:
+    """σ, for a SymPy expression."""
     return 1 / (1 + sympy.exp(-t))
 
 

@@ -35,9 +35,11 @@ class Draw:
         self._calls = count()
 
     def normal(self, *shape: int) -> Array:
+        """An array of this shape, with standard Gaussian entries."""
         return np.asarray(self.rng.standard_normal(shape))
 
     def signs(self, *shape: int) -> Array:
+        """An array of this shape, whose entries are −1 or 1 with equal chance."""
         return np.asarray(self.rng.choice([-1.0, 1.0], shape))
 
     def matrix(self, d: int, norm: float = 2.0, rank: int | None = None) -> Array:
@@ -60,6 +62,7 @@ class Draw:
         return np.asarray(self.signs(d) * np.sqrt(squares))
 
     def head(self, d: int, norm: float = 2.0, rank: int | None = None) -> Attention:
+        """A model of one head, with W as from `matrix` and v as from `vector`."""
         return Attention.of([(self.matrix(d, norm, rank), self.vector(d))])
 
     def heads(self, d: int, count: int) -> Attention:

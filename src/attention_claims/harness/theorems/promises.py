@@ -63,7 +63,7 @@ class Promises:
         return self._latest()[1].bound
 
     def at_most(self, name: str, value: Real, bound: Real) -> None:
-        """Promise an inequality. If `name` is one of the run's `errors`, the gate watches it."""
+        """Promise value ≤ bound. If `name` is one of the run's `errors`, the gate watches it."""
         tags = {}
         if self.call and not self.call[0].failure and name in self.call[0].errors:
             terms = self.call[1]
@@ -71,7 +71,7 @@ class Promises:
         self.made.append(Promise(name, value, "<=", bound, tags))
 
     def at_least(self, name: str, value: Real, bound: Real) -> None:
-        """Promise an inequality."""
+        """Promise value ≥ bound."""
         self.made.append(Promise(name, value, ">=", bound))
 
     def equal(self, name: str, value: Real, promised: Real) -> None:

@@ -82,11 +82,13 @@ class Attention(Model):
 
     @classmethod
     def of(cls, heads: Iterable[tuple[Any, Any]]) -> Self:
+        """The model with these heads (W, v), in float64. One head is `Attention.of([(W, v)])`."""
         W, v = zip(*heads, strict=True)
         return cls(np.array(W, dtype=np.float64), np.array(v, dtype=np.float64))
 
     @property
     def heads(self) -> list[Head]:
+        """The heads, as a list of (W, v)."""
         return list(zip(self.W, self.v, strict=True))
 
     def answer(self, X: Array) -> Array:
@@ -119,6 +121,7 @@ class Attention(Model):
     filled_to = Model.at_precision  # its name in release 0.1
 
     def restricted(self, coordinates: list[int]) -> "Attention":
+        """The model on these coordinates of a token alone."""
         return Attention(self.W[:, coordinates][:, :, coordinates], self.v[:, coordinates])
 
     def canonical(self) -> "Attention":

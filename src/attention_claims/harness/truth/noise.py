@@ -60,7 +60,8 @@ class Channel(Record):
 class Noise(Channel):
     """Noise of size at most `tolerance`, in one of the `SHAPES`. A repeated query gets the same.
 
-    With an `excess` above 1 it is that many times larger than the oracle says.
+    For example, `Noise("all-high", 1e-3)` adds 0.001 to every answer. With an `excess` above 1,
+    the noise is that many times larger than the oracle says.
     """
 
     shape: str
@@ -76,6 +77,8 @@ class Noise(Channel):
         return self.added_to(model)
 
     def added_to(self, model: BatchFunction) -> BatchFunction:
+        """The batch function `model`, with this noise on its answers."""
+
         def noisy(X: Array) -> Array:
             y, size = model(X), self.tolerance * self.excess if self.excess != 1 else self.tolerance
             if not size:
