@@ -32,6 +32,7 @@ _ON_EVIDENCE = (
     "Formal, symbolic, interval and witness evidence proves one check's statement. Precision, "
     "statistical and property evidence is a test."
 )
+_ON_AUDITS = "The code was tested on sampled instances, so `holds` is no proof."
 
 
 def summary(results: Results, verbose: bool) -> Parts:
@@ -50,8 +51,8 @@ def summary(results: Results, verbose: bool) -> Parts:
     yield ""
     if idle := len(results.claims) - len(shown):
         yield text(f"{idle} of the claims had nothing to judge; -v lists them.")
-    yield from map(text, _apart(results))
-    yield from map(text, [_ON_EVIDENCE] if results.audit else [_ON_PROOF, _ON_EVIDENCE])
+    yield from map(text, _apart(results, verbose))
+    yield from map(text, [_ON_AUDITS] if results.audit else [_ON_PROOF, _ON_EVIDENCE])
     yield from (text(warning, "yellow") for warning in warnings(results))
     yield text(totals(results))
 
@@ -172,11 +173,12 @@ def _checks(claim: ClaimResult) -> Parts:
         yield from (Padding.indent(text(line), 6) for line in details)
 
 
-def _apart(results: Results) -> Iterator[str]:
-    """In an audit, what passed without saying anything about the implementation."""
+def _apart(results: Results, verbose: bool) -> Iterator[str]:
+    """In an audit, why a claim may have checks that passed, and still no verdict."""
     passed = Counter(
         claim.id
         for claim in results.claims
+        if verbose or claim.verdict in _UNJUDGED
         for check in claim.checks
         if not check.counts(results.audit) and check.verdict == Verdict.HOLDS
     )
