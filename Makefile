@@ -53,6 +53,7 @@ audit-results: $(VENV)/.with-mutation
 	$(BIN)/python -m tests.measure.seeds faults --seeds 3
 	$(BIN)/python -m tests.measure.seeds sometimes
 	$(BIN)/python -m tests.measure.seeds correct
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.measure.hunts
 	$(BIN)/python -m tests.measure.cost_gate
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.measure.mutation
 

@@ -2,11 +2,13 @@
 
 from msgspec.structs import replace
 
+from attention_claims.harness.checking.prover import statements_of
 from attention_claims.pages.book import Book
 from attention_claims.pages.evidence import how_far, tightness
-from attention_claims.pages.proofs import Standing, standing, statements_of
+from attention_claims.pages.proofs import Standing, standing
 from attention_claims.results.records import Observation
 from attention_claims.results.verdicts import Proof
+from tests.measure.hunts import states_an_inequality
 
 
 def recorded(book, claim, proof=Proof.PROVED, **changes):
@@ -64,5 +66,15 @@ def test_the_tightest_case_is_shown(book):
     notes = [Observation("tightest error in W", share) for share in (0.12, 0.19, 0.03)]
     result = recorded(book, "noisy-recovery", observations=[*notes, Observation("queries", 20)])
     shown = Book(book.entries, replace(book.results, claims=[result]))
-    *_, table = tightness(shown, book.entries["noisy-recovery"])
+    shown.hunted = [{"claim": "sharp-noise", "inequality": "gap", "ratio": "0.5"}]
+    _, table = tightness(shown, book.entries["noisy-recovery"])
     assert table.splitlines()[2:] == ["| error in W | 0.19 |"]
+
+    shown.hunted.append({"claim": "noisy-recovery", "inequality": "error in W", "ratio": "0.2512"})
+    words, table = tightness(shown, book.entries["noisy-recovery"])
+    assert (table.splitlines()[2:], "a hunt" in words) == (["| error in W | 0.25 |"], True)
+
+
+def test_each_stated_inequality_has_a_recorded_hunt(book):
+    stated = {key for key, entry in book.entries.items() if states_an_inequality(entry)}
+    assert {row["claim"] for row in book.hunted} == stated, "run `python -m tests.measure.hunts`"

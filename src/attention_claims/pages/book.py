@@ -8,10 +8,15 @@ from pathlib import Path
 from attention_claims.harness.catalogue import Entry
 from attention_claims.pages.code import procedure_of
 from attention_claims.pages.proofs import Standing, main_results, reached_by_proof, standing
-from attention_claims.results.records import ClaimResult, Results
+from attention_claims.results.files import read_record
+from attention_claims.results.measurements import Tables
+from attention_claims.results.records import ClaimResult, Results, Row
 
 RECORDED = Path(str(files("attention_claims.pages") / "claims.json"))
 """A link to docs/results/claims.json, so that an installed package has the verdicts too."""
+
+HUNTED = RECORDED.with_name("audit-hunts.json")
+"""Likewise a link. Its first table has the tightest case of each inequality."""
 
 PARTS = ("Paper A", "Paper B", "Beyond the papers", "Your claims")
 
@@ -26,6 +31,10 @@ class Book:
 
     def standing(self, entry: Entry) -> Standing:
         return standing(entry, self.result(entry))
+
+    @cached_property
+    def hunted(self) -> list[Row]:
+        return read_record(HUNTED, Tables).tables[0].rows if HUNTED.exists() else []
 
     @cached_property
     def home_of_code(self) -> dict[str, Entry]:
@@ -47,14 +56,18 @@ class Book:
                 graph[key].append(other)
         return graph
 
+    @cached_property
+    def _main_results(self) -> dict[str, set[str]]:
+        return {key: main_results(entry) for key, entry in self.entries.items()}
+
     def _used(self, entry: Entry) -> list[str]:
         called = {definition.name for definition in procedure_of(entry)} - set(entry.functions)
-        stops = set[str]().union(*map(main_results, self.entries.values())) - main_results(entry)
-        reached = reached_by_proof(entry, stops)
+        main, own = self._main_results, self._main_results[entry.claim.id]
+        reached = reached_by_proof(entry, own, stops=set[str]().union(*main.values()) - own)
         return [
             key
             for key, other in self.entries.items()
-            if reached & main_results(other) or called & set(other.functions)
+            if reached & main[key] or called & set(other.functions)
             # Coq gets some of paper A as a special case of paper B, which its reader does not need.
             if PARTS.index(part_of(other)) <= PARTS.index(part_of(entry))
         ]

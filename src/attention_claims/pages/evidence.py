@@ -4,11 +4,12 @@ import shlex
 from collections.abc import Iterator
 
 from attention_claims.harness.catalogue import Entry
+from attention_claims.harness.checking.prover import statements_of
 from attention_claims.pages.book import Book
 from attention_claims.pages.code import theorems_of
 from attention_claims.pages.markup import fenced, table
 from attention_claims.pages.notation import as_text
-from attention_claims.pages.proofs import Standing, conditions_of, side_results_of, statements_of
+from attention_claims.pages.proofs import Standing, conditions_of, side_results_of
 from attention_claims.results.numbers import Stored, decimal, figure
 from attention_claims.results.records import TIGHTEST
 
@@ -27,16 +28,23 @@ def command(entry: Entry, *options: str, verb: str = "check") -> str:
 
 
 def tightness(book: Book, entry: Entry) -> Iterator[str]:
-    result, shares = book.result(entry), dict[str, Stored]()
-    for check in result.checks if result else ():
-        for note in check.observations:
-            if note.name.startswith(TIGHTEST):
-                name = note.name.removeprefix(TIGHTEST)
-                shares[name] = max(note.value, shares.get(name, note.value), key=decimal)
+    result, claim = book.result(entry), entry.claim.id
+    hunted = [(str(r["inequality"]), r["ratio"]) for r in book.hunted if r["claim"] == claim]
+    sampled = [
+        (note.name.removeprefix(TIGHTEST), note.value)
+        for check in (result.checks if result else ())
+        for note in check.observations
+        if note.name.startswith(TIGHTEST)
+    ]
+    shares = dict[str, Stored]()
+    for name, share in hunted + sampled:
+        shares[name] = max(share, shares.get(name, share), key=decimal)
     if shares:
         yield (
-            "The recorded run came this close to each bound. A share of 1 meets the bound exactly, "
-            "and a search may find a worse case."
+            f"The recorded run{' and a hunt for the worst case' * bool(hunted)} came this close to "
+            "each bound. A share of 1 meets the bound exactly. These figures are no proof, since a "
+            "longer search may find a worse case. Where the theorem promises an exact result, the "
+            "bound is our own allowance for rounding."
         )
         rows = ([as_text(name), figure(share, 2)] for name, share in shares.items())
         yield table(["Quantity", "Largest share of its bound"], rows)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.checking.coq.sources import Sources, Statement
+from attention_claims.harness.checking.prover import statements_of
 from attention_claims.results.records import ClaimResult
 from attention_claims.results.verdicts import Proof
 
@@ -32,11 +33,6 @@ def _sources(entry: Entry) -> Sources:
     return _read(entry.file.parent if entry.folder else None)
 
 
-def statements_of(entry: Entry) -> list[Statement]:
-    """The statements that together are the claim's own."""
-    return [s for s in _sources(entry).statements.values() if s.claim == entry.claim.id]
-
-
 def side_results_of(entry: Entry) -> list[Statement]:
     return [s for s in _sources(entry).statements.values() if s.side_result_of == entry.claim.id]
 
@@ -59,11 +55,10 @@ def standing(entry: Entry, result: ClaimResult | None) -> Standing:
     return Standing.CONDITIONAL if conditions_of(entry) else Standing.PROVED
 
 
-def reached_by_proof(entry: Entry, stops: set[str]) -> set[str]:
-    """All that the claim's theorems mention, directly or not. It does not look inside `stops`."""
+def reached_by_proof(entry: Entry, start: set[str], stops: set[str]) -> set[str]:
+    """All that the results in `start` mention, directly or not. It does not look inside `stops`."""
     declared = _declarations(_sources(entry))
-    reached = {name for name in _theorems(entry) if name in declared}
-    unread = list(reached)
+    reached, unread = set(start), list(start)
     while unread:
         new = declared[unread.pop()][1] - reached
         reached |= new
@@ -71,14 +66,11 @@ def reached_by_proof(entry: Entry, stops: set[str]) -> set[str]:
     return reached
 
 
-def _theorems(entry: Entry) -> list[str]:
-    return [f"{statement.name}_holds" for statement in statements_of(entry)]
-
-
 def main_results(entry: Entry) -> set[str]:
     """The claim's theorems, and the lemmas of its own file that the first one cites directly."""
     declared = _declarations(_sources(entry))
-    if not (theorems := [name for name in _theorems(entry) if name in declared]):
+    names = (f"{statement.name}_holds" for statement in statements_of(entry))
+    if not (theorems := [name for name in names if name in declared]):
         return set()
     module, cited = declared[theorems[0]]
     return {*theorems, *(name for name in cited if declared[name][0] == module)}
