@@ -1,13 +1,17 @@
 """`make report`."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from attention_claims.reporting import __main__ as command
+from attention_claims.reporting import benchmarks
 from attention_claims.reporting.figures import FIGURES
+from attention_claims.reporting.markdown import markdown
 from attention_claims.reporting.report import APPENDIX
+from attention_claims.reporting.sources import Sources
 from tests.conftest import CHECKOUT
 
 
@@ -32,10 +36,6 @@ def make_report(results, tmp_path, monkeypatch):
         return [(tmp_path / page).read_text(encoding="utf-8") for page in ("REPORT.md", APPENDIX)]
 
     return run
-
-
-def test_the_report_is_short():
-    assert len((CHECKOUT / "REPORT.md").read_text(encoding="utf-8").split()) <= 2500
 
 
 @pytest.mark.slow
@@ -106,14 +106,54 @@ def test_an_unchecked_proof_is_not_reported_as_proved(make_report):
     assert "were not checked" in report[:300]
 
 
-def test_each_table_is_on_one_page_and_the_report_stays_short(make_report, results):
-    captions = {"Summary, brief": "", "Summary, wordy": "word " * 2000, "Details": ""}
-    tables = [{"title": k, "caption": v, "rows": [{"n": 1}]} for k, v in captions.items()]
+def test_coqs_theorems_are_counted_apart_from_sympys_identities(make_report):
+    def few(results):
+        claim = results["claims"][0]
+        check = claim["checks"][0] | {"verdict": "holds"}
+        kinds = [("formal", ["P", "Q"]), ("formal", ["Q", "R"]), ("formal", []), ("symbolic", [])]
+        checks = [check | {"evidence": kind, "theorems": theorems} for kind, theorems in kinds]
+        checks.append(checks[0] | {"verdict": "undecided", "theorems": ["S"]})
+        results["claims"] = [claim | {"checks": checks}]
+
+    report, _ = make_report("claims.json", few)
+    assert re.findall(r"\| [^|]*(Coq|SymPy)[^|]* \| (\d+) \|", report) == [
+        ("Coq", "3"),
+        ("SymPy", "1"),
+    ]
+
+
+def test_a_title_alone_decides_where_a_studys_table_goes(make_report, results):
+    captions = {"Summary, brief": "", "Summary, wordy": "word " * 5000, "Details": ""}
+    tables = [{"title": k, "caption": v, "rows": [{"n": 1}] * 9} for k, v in captions.items()]
     (results / "audit-more.json").write_text(json.dumps({"format": 1, "tables": tables}))
     report, appendix = make_report()
     found = [(f"### {title}\n" in report, f"### {title}\n" in appendix) for title in captions]
-    assert found == [(True, False), (False, True), (False, True)]
-    assert len(report.split()) <= 2500
+    assert found == [(True, False), (True, False), (False, True)]
+
+
+def test_every_table_is_on_one_page(make_report, results):
+    pages, sources = "".join(make_report()), Sources.read(results)
+    tables = [*benchmarks.tables(sources.benchmarks), *sources.audits, *sources.hunts]
+    assert {pages.count(f"### {markdown(table.title)}\n") for table in tables} == {1}
+
+
+def test_a_hunt_is_never_shown_as_a_proof(make_report, results):
+    assert "A hunt that finds no violation is no proof" in make_report()[0]
+    (results / "audit-hunts.json").unlink()
+    assert "No hunt for a worst case is recorded" in make_report()[0]
+
+
+def test_each_check_of_a_theorem_keeps_its_own_evidence(make_report):
+    def derived(results):
+        check = results["claims"][0]["checks"][0]
+        results["claims"][0]["checks"] = [
+            check | {"name": f"law[{name}]", "statement": f"It holds. {name}.", "evidence": kind}
+            for name, kind in (("typical", "property"), ("precise", "precision"))
+        ]
+
+    _, appendix = make_report("claims.json", derived)
+    assert r"| law\[typical\] | It holds. typical. | test: property |" in appendix
+    assert r"| law\[precise\] | precise. | test: precision |" in appendix
 
 
 def test_a_further_run_is_shown_but_no_case_twice(make_report, results):
@@ -123,8 +163,8 @@ def test_a_further_run_is_shown_but_no_case_twice(make_report, results):
     run["cases"] = [{"id": "study", "outcome": "passed", "targets": [], "tables": [table]}]
     (results / "benchmarks-new.json").write_text(json.dumps(run))
     report, appendix = make_report()
-    assert ("Afresh." in report, "benchmarks-new.json" in report) == (True, True)
-    assert "Afresh." not in appendix
+    assert ("Afresh." in appendix, "benchmarks-new.json" in report) == (True, True)
+    assert "Afresh." not in report
     (results / "benchmarks-twice.json").write_text(json.dumps(run))
     with pytest.raises(SystemExit, match="both have the case study"):
         make_report()

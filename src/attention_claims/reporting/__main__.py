@@ -22,19 +22,18 @@ def build(folder: Path) -> dict[str, str | bytes]:
     sources = Sources.read(folder)
     data = Data(sources.claims, sources.benchmarks)
     files: dict[str, str | bytes] = {}
-    pictures = []
+    pictures = {}
     try:
         for name, (title, draw) in FIGURES.items():
             canvas, path = blank(), f"{FIGURE_FOLDER}/{name}.png"
             try:
                 reading = markdown(draw(canvas, data))
             except NoData as reason:
-                pictures += [f"**{title}.** Not drawn: {markdown(str(reason))}.", ""]
+                pictures[name] = [f"**{title}.** Not drawn: {markdown(str(reason))}.", ""]
             else:
                 files[path] = image(canvas)
-                pictures += [f"![{name}]({path})", "", f"**{title}.** {reading}", ""]
-        page, shown = report(sources, pictures)
-        return files | {"REPORT.md": page, APPENDIX: appendix(sources, shown)}
+                pictures[name] = [f"![{title}]({path})", "", f"**{title}.** {reading}", ""]
+        return files | {"REPORT.md": report(sources, pictures), APPENDIX: appendix(sources)}
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise ResultsError(
             f"claims.json or a benchmarks*.json in {folder} has malformed figures: {error!r}"

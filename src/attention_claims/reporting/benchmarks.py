@@ -1,6 +1,7 @@
 """Tables from the results of a benchmark run."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from attention_claims.results.measurements import Benchmarks, Table, Target
 from attention_claims.results.numbers import figure
@@ -46,7 +47,7 @@ def tables(results: Benchmarks) -> list[Table]:
     return list(joined.values())
 
 
-def target_rows(results: Benchmarks) -> list[Row]:
+def target_rows(results: Benchmarks, keep: Callable[[Target], bool] = lambda _: True) -> list[Row]:
     return [
         {
             "work": target.work,
@@ -55,7 +56,7 @@ def target_rows(results: Benchmarks) -> list[Row]:
             "target": f"{target.relation} {target.figures[1]}",
             "met": "yes" if target.passed else "MISSED",
         }
-        for target in targets(results)
+        for target in filter(keep, targets(results))
     ]
 
 

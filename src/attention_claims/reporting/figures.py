@@ -1,9 +1,11 @@
-"""The report's figures. Each draws on a blank figure and returns its one-line reading."""
+"""The report's figures. Each draws on a blank figure and returns the text to go under it."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from attention_claims.reporting.benchmarks import tables
 from attention_claims.reporting.pages import counted
@@ -54,7 +56,7 @@ def column(rows: list[Any], key: str, scale: Callable[[Any], float] = float) -> 
 
 def precision(canvas: Any, data: Data) -> str:
     losses = []
-    panels = (("exact-recovery", "one head"), ("multi-head-recovery", "three heads"))
+    panels = (("exact-recovery", "one head"), ("multi-head-recovery", "several heads"))
     for axes, (claim, title) in zip(canvas.subplots(1, 2), panels, strict=True):
         rows = data.series(claim, "error by precision")
         digits, errors = column(rows, "digits"), column(rows, "error", log10)
@@ -63,8 +65,9 @@ def precision(canvas: Any, data: Data) -> str:
         finish(axes, "working precision, digits", "log₁₀ relative error", title)
         losses.append(max(map(sum, zip(digits, errors, strict=True))))
     return (
-        f"The error follows the precision: at worst, one head loses {losses[0]:.1f} digits and "
-        f"three heads lose {losses[1]:.1f}."
+        "The same model is recovered with ever more digits. The error keeps falling, as it must "
+        f"if the recovery is exact. At worst, one head loses {max(losses[0], 0):.1f} "
+        f"digits, and several heads lose {losses[1]:.1f}."
     )
 
 
@@ -94,8 +97,9 @@ def queries(canvas: Any, data: Data) -> str:
         axes.set_title(function.removeprefix("learn_"), fontsize=10)
         ratios.append(spent[-1] / floor[-1])
     return (
-        f"At the largest d, the learners spend from {figure(min(ratios))} to {figure(max(ratios))} "
-        "queries for each free parameter."
+        "Each panel sets a learner's queries beside the number of free parameters that it must "
+        f"find. At the largest d, the learners spend from {figure(min(ratios))} to "
+        f"{figure(max(ratios))} queries for each free parameter."
     )
 
 
@@ -113,8 +117,9 @@ def phase_transition(canvas: Any, data: Data) -> str:
     last = max((row["C"] for row in rows if row["solved"] < row["trials"]), default=0)
     stopped = sum(row["gave_up"] for row in rows)
     return (
-        f"The highest C at which any of {rows[0]['trials']} trials failed is {last:g}. The solver "
-        f"gave up in {counted(stopped, 'trial')}."
+        "A d × d matrix of rank r is recovered from m = C·2rd measurements, and paper A does not "
+        f"say how large C must be. Each point has {rows[0]['trials']} trials. The highest C at "
+        f"which a trial failed is {last:g}. The solver gave up in {counted(stopped, 'trial')}."
     )
 
 
@@ -127,7 +132,10 @@ def clipped_logit(canvas: Any, data: Data) -> str:
     axes.plot(column(rows, "alpha"), column(rows, "slope"), color=COLOURS[0], label="measured")
     finish(axes, "α", "slope of the clipped logit")
     steepest = max(column(rows, "slope"))
-    return f"The slope peaks at {steepest:.5f}, at the ends of the interval, and is 0 outside it."
+    return (
+        f"Lemma 6.1 says that the clipped logit magnifies an error at most {constant:g} times. The "
+        f"measured slope peaks at {steepest:.5f}, at the ends of the interval that it clips to."
+    )
 
 
 def noise(canvas: Any, data: Data) -> str:
@@ -144,9 +152,32 @@ def noise(canvas: Any, data: Data) -> str:
     right.plot(taus, column(many, "error", log10), "o", color=COLOURS[0], label="measured")
     finish(right, "log₁₀ noise τ", "log₁₀ relative error", "several heads")
     return (
-        f"Both are linear in τ. One head uses {one[0]['error'] / one[0]['bound']:.0%} "
-        "of its bound; "
-        f"several heads multiply the noise by {figure(C, 2)}."
+        "Each answer is off by at most τ, and in both panels the error is proportional to τ. With "
+        f"one head, the error is {one[0]['error'] / one[0]['bound']:.0%} of what Theorem 6.2 "
+        f"allows. With several heads, the relative error is {figure(C, 2)} times the noise."
+    )
+
+
+def noise_withstood(canvas: Any, data: Data) -> str:
+    axes, rows, powers = canvas.subplots(), data.series("sharp-noise", "noise withstood"), []
+    learners = dict.fromkeys(row["learner"] for row in rows)
+    for learner, colour, marker in zip(learners, COLOURS, "os^", strict=False):
+        own = [row for row in rows if row["learner"] == learner]
+        B, tau = column(own, "B"), column(own, "tau")
+        # Hollow, since two learners may stand nearly the same noise.
+        axes.loglog(B, tau, marker=marker, fillstyle="none", color=colour, label=learner)
+        powers.append(f"{np.polyfit(np.log(B), np.log(tau), 1)[0]:.2f} for {learner}")
+    limits = {row["B"]: row["limit"] for row in rows}
+    axes.loglog(list(limits), list(limits.values()), label="too much for any learner", **BOUND)
+    axes.set_xticks(list(limits), map(str, limits))
+    axes.minorticks_off()
+    finish(axes, "B, the bound on the norm of W", "largest noise τ withstood")
+    return (
+        "Each point is the largest noise at which a learner still found W to within its target ε, "
+        "on the models and the kinds of noise that we tried. learn_noisy is paper A's learner, and "
+        "the other two are ours. At the dashed line, no learner with queries of two tokens "
+        f"succeeds on every model. The fitted power of B is "
+        f"{', '.join(powers).replace('-', '−')}."
     )
 
 
@@ -158,7 +189,10 @@ def digits_lost(canvas: Any, data: Data) -> str:
     axes.axhline(53 * math.log10(2), color=COLOURS[1], linestyle=":", label="all of float64")
     finish(axes, "heads H", "digits lost")
     slope = data.observed("multi-head-recovery", "digits lost for each head").value
-    return f"Each head costs about {slope:.1f} digits."
+    return (
+        "Paper B's learner is exact in exact arithmetic, but it magnifies rounding. Each further "
+        f"head costs about {slope:.1f} digits, and float64 has only 16."
+    )
 
 
 def exponents(canvas: Any, data: Data) -> str:
@@ -186,8 +220,10 @@ def exponents(canvas: Any, data: Data) -> str:
     gaps = [curve.excess for curve, _ in fits]
     flatter, steeper = sum(gap < -AGREEMENT for gap in gaps), sum(gap > AGREEMENT for gap in gaps)
     return (
-        f"Of {counted(len(fits), 'fitted exponent')}, {len(fits) - flatter - steeper} are within "
-        f"{AGREEMENT:g} of what the code predicts. Flatter: {flatter}. Steeper: {steeper}."
+        "We fit each time to a power of one size, and compare that exponent with the one that the "
+        f"code's steps predict. Of {counted(len(fits), 'exponent')}, "
+        f"{len(fits) - flatter - steeper} are within {AGREEMENT:g} of the prediction, {flatter} "
+        f"are lower and {steeper} are higher."
     )
 
 
@@ -209,7 +245,10 @@ def run_time(canvas: Any, data: Data) -> str:
         axes.minorticks_off()
         axes.set_xticks(sizes[::-2], map(str, sizes[::-2]))
         finish(axes, "d", "seconds", function)
-    return "Each baseline solves the same kind of instance, to the same required accuracy."
+    return (
+        "A learner's own time is the CPU time that it spends outside the oracle. Where a panel has "
+        "a second method, both solve the same kind of instance, to the same required accuracy."
+    )
 
 
 def float64_success(canvas: Any, data: Data) -> str:
@@ -233,13 +272,18 @@ def float64_success(canvas: Any, data: Data) -> str:
     ours, theirs = stable["(3, 4)"]["ours, unguarded"], stable["(3, 4)"]["paper B's successes"]
     spent, count = costs["median queries"], costs["paper B's count"]
     canvas.supxlabel(
-        f"B's schedules here are our reconstruction. At H = 4 the stable one solves {ours} of 100, "
+        f"At H = 4, our unguarded reconstruction of B's stable schedule solves {ours} of 100, "
         f"where paper B reports {theirs}.\nSaturation spends more queries at these sizes: "
         f"{spent:,} against B's {count:,} at (d, H) = {costs['(d, H)']}.",
         fontsize=10,
     )
     last = rows[-1]
-    return f"At H = {last['H']}, saturation solves {last['saturation']} of {last['trials']} models."
+    return (
+        "We rebuilt paper B's methods from a summary, so this comparison may be unfair to them. "
+        "Saturation is our own learner, which uses huge tokens to read one head at a "
+        f"time. With {last['H']} heads, it recovers {last['saturation']} of "
+        f"{last['trials']} models."
+    )
 
 
 FIGURES: dict[str, tuple[str, Callable[[Any, Data], str]]] = {
@@ -248,6 +292,7 @@ FIGURES: dict[str, tuple[str, Callable[[Any, Data], str]]] = {
     "phase-transition": ("The phase transition of nuclear-norm recovery", phase_transition),
     "clipped-logit": ("The slope of the clipped logit", clipped_logit),
     "noise": ("Error against noise", noise),
+    "noise-withstood": ("The noise that each learner stands", noise_withstood),
     "digits-lost": ("Digits lost against the number of heads", digits_lost),
     "exponents": ("How the learners' own time grows", exponents),
     "run-time": ("Own time against d", run_time),

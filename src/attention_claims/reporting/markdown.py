@@ -15,9 +15,9 @@ def markdown(text: str) -> str:
 
 
 def markdown_table(rows: Sequence[Mapping[str, str]]) -> list[str]:
-    """A table of text, headed by the first row's keys."""
+    """A table of text, headed by the rows' keys."""
     if not rows:
         return []
-    header = list(rows[0])
+    header = list(dict.fromkeys(key for row in rows for key in row))
     lines = [header, ["---"] * len(header), *([row.get(key, "") for key in header] for row in rows)]
     return [f"| {' | '.join(map(markdown, line))} |" for line in lines]

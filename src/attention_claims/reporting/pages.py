@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from attention_claims.reporting.markdown import markdown
+from attention_claims.reporting.markdown import markdown, markdown_table
 from attention_claims.results.measurements import Table
 from attention_claims.results.numbers import cell
 
@@ -21,13 +21,7 @@ def apart(line: str) -> list[str]:
 
 
 def grid(rows: Sequence[Mapping[str, str]]) -> list[str]:
-    """A table of text. No bar stands alone, so that a count of words counts only words."""
-    if not rows:
-        return []
-    header = list(dict.fromkeys(key for row in rows for key in row))
-    lines = [header, *([row.get(key, "") for key in header] for row in rows)]
-    first, *rest = ("|" + " |".join(map(markdown, line)) for line in lines)
-    return ["", first, "|-" * len(header), *rest, ""]
+    return ["", *markdown_table(rows), ""]
 
 
 def captioned(table: Table) -> list[str]:

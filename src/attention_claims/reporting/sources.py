@@ -11,14 +11,19 @@ from attention_claims.results.measurements import Benchmarks, Table, Tables
 from attention_claims.results.records import Results
 
 MAIN_RUN = "benchmarks.json"
+HUNTS = "audit-hunts.json"
 
 
 @dataclass(frozen=True)
 class Sources:
-    """`runs` are the benchmarks by file name, the main run first. No case is in two of them."""
+    """`runs` are the benchmarks by file name, the main run first. No case is in two of them.
+
+    `hunts` and `audits` are the tables of audit-hunts.json and of every other audit*.json.
+    """
 
     claims: Results
     runs: dict[str, Benchmarks]
+    hunts: list[Table]
     audits: list[Table]
 
     @classmethod
@@ -26,8 +31,9 @@ class Sources:
         claims = _complete_claims(folder / "claims.json")
         names = dict.fromkeys([MAIN_RUN, *sorted(p.name for p in folder.glob("benchmarks*.json"))])
         runs = _each_case_once({name: _complete_benchmarks(folder / name) for name in names})
-        audits = (read_record(path, Tables) for path in sorted(folder.glob("audit*.json")))
-        return cls(claims, runs, [table for audit in audits for table in audit.tables])
+        audits = {p.name: read_record(p, Tables).tables for p in sorted(folder.glob("audit*.json"))}
+        hunts = audits.pop(HUNTS, [])
+        return cls(claims, runs, hunts, [table for tables in audits.values() for table in tables])
 
     @property
     def benchmarks(self) -> Benchmarks:
