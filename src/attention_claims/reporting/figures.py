@@ -239,6 +239,8 @@ def run_time(canvas: Any, data: Data) -> str:
             style = {"color": next(colours) if name else COLOURS[0], "label": name or "ours"}
             axes.loglog(list(seconds), list(seconds.values()), "o-", **style)
         sizes, exponent = list(times[None]), found[function, "d", None].sweep.time_exponent
+        if exponent is None:
+            raise NoData(f"the sweep of {function} over d has no prediction")
         ends = sizes[len(sizes) // 3], sizes[-1]
         line = [times[None][sizes[-1]] * (size / sizes[-1]) ** exponent for size in ends]
         axes.loglog(ends, line, label="predicted slope", **BOUND)
