@@ -164,7 +164,7 @@ def _relative_noise(instance: Instance) -> Real:
 
 
 class _BySolver(Allowance):
-    """The scores of a tiny W are mostly rounding, which a solver takes for a matrix of full rank."""
+    """A tiny W's scores are mostly rounding, which a solver takes for a matrix of full rank."""
 
     def terms(self, instance: Instance, is_precise: bool = False, is_steep: bool = False) -> Terms:
         terms, norm = super().terms(instance, is_steep=is_steep), largest_norm(_scores_of(instance))
