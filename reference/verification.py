@@ -31,6 +31,7 @@ def verify_head(
     """Test that the oracle's function is this head (W, v), on about 36 random queries.
 
     A mismatch in the last half of the digits passes, as does one within the oracle's tolerance.
+    The queries score about 2, so a clip on much larger scores passes too.
 
     Args:
         eps: The error that the head was learned to: `eps_w` under noise, or `eps` from labels.

@@ -79,6 +79,7 @@ def test_it_states_how_far_it_verified():
         (LAYER, {"max_queries": 500}, NotConverged, "budget of 500"),
         (altered(lambda scores, _: scores.clip(-30, 30)), {}, NotConverged, "a clip"),
         (altered(lambda scores, _: scores.clip(-500, 500)), {}, NotConverged, "a clip"),
+        (altered(lambda scores, _: scores.clip(-50)), {}, NotConverged, "2 tokens.* a clip"),
         (FAR_BIAS, {}, NotConverged, "32 tokens.* position bias.* max_length=9"),
         (replace(LAYER, window=300), {}, NotConverged, "512 tokens.* a window"),
         (LAYER, {"max_length": 8}, ValueError, "max_length must be"),

@@ -142,11 +142,13 @@ def _verified_reach(
     """How far the heads were verified, in tokens and in scores.
 
     The learner's own queries are short, and have at most one score that matters. A clip on the
-    scores, a window or a position bias can hide from all of them.
+    scores, a window or a position bias can hide from all of them. A floor under the scores shows
+    only if all of them are low, which takes many queries of two tokens.
     """
     longest, highest = 0, np.zeros(len(heads))
-    for length in sorted({min(n, max_length) for n in (LENGTHS[0], 32, 128, max_length)}):
-        batches = fresh_queries(heads, d, 8 if length <= 32 else 2, rng, [length])
+    for length in sorted({min(n, max_length) for n in (2, LENGTHS[0], 32, 128, max_length)}):
+        count = 32 if length == 2 else 8 if length <= 32 else 2
+        batches = fresh_queries(heads, d, count, rng, [length])
         for typical, (X, _) in product(SCORES, batches):
             X, is_first = X * np.sqrt(typical / SCORES[0]), typical == SCORES[0]
             try:
