@@ -74,7 +74,7 @@ PADDING_BUGS = {
     "pad-inverted": ("encoder", "inverted"),
     "pad-added": ("encoder", "boolean mask is added"),
     "pad-added-causal": ("rope", "boolean mask is added"),
-    "pad-multiplied": ("encoder", "times the weight that it has with no mask."),
+    "pad-multiplied": ("encoder", "of its unmasked weight."),
     "pad-zeroed": ("encoder", "set to zero"),
     "pad-after-softmax": ("encoder", "only when there is padding"),
     "pad-nan": ("plain", "not finite"),

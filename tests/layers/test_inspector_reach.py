@@ -9,6 +9,7 @@ import pytest
 from attention_claims import assert_attention_matches, inspect_attention
 
 from .modern_ports import BUGS, CACHE_BUGS, LENGTHS, PADDING_BUGS, REPRODUCED, Port, modern_layer
+from .ports import random_layer
 
 QUICK = ("zero-from-64", "no-norm", "odd-sinks")
 KINDS = ("encoder", "window", "scaled", "partial", "qk-norm", "alibi", "sinks")
@@ -100,6 +101,7 @@ def slightly_off_where(port, chunked_if=None, padded_if=None):
             ["when tokens follow", "scores"],
         ),
         ({"chunked_if": lambda X, past: past >= 20}, ["when tokens follow", "right at [8]"]),
+        ({"chunked_if": lambda X, past: past >= 30}, ["when tokens follow", "right at [8]"]),
         ({"padded_if": lambda X, keep: not keep[:, 0].all()}, ["on the left"]),
         ({"padded_if": lambda X, keep: len(X) > 1}, ["a batch"]),
         ({"padded_if": lambda X, keep: len(X) == 1}, ["a batch of one"]),
@@ -138,6 +140,24 @@ def test_nan_at_padded_tokens_is_a_finding_that_leaves_the_verdict():
         return np.nan_to_num(port.padded(X, keep))
 
     assert inspect_attention(port, 16, layer, padded=mended, max_length=16).findings == []
+
+
+def test_a_padded_call_that_differs_only_past_max_score_is_a_finding():
+    port = Port(layer := small("encoder"), dtype=np.float32)
+    given = slightly_off_where(port, padded_if=lambda X, keep: X.std() > 5e4)  # scores above 1e9
+    result = inspect_attention(port, 16, layer, max_length=16, **given)
+    assert (result.verdict, [one.code for one in result.findings]) == ("matches", ["padding"])
+    assert "1e+11" not in result.coverage.split("padded agrees")[1]
+    strict = inspect_attention(port, 16, layer, max_length=16, max_score=np.inf, **given)
+    assert strict.verdict == "differs"
+
+
+def test_a_pair_of_mistakes_that_makes_no_layer_is_passed_over():
+    """More heads leave no room for RoPE's pairs, and an unknown fault tries that pair too."""
+    layer = random_layer(32, 4, rope="half", causal=True)
+    wrong = replace(layer, q=np.roll(layer.q, 1, axis=0), k=np.roll(layer.k, 1, axis=0))
+    (finding,) = inspect_attention(wrong, 32, layer, max_length=16).findings
+    assert (finding.code, finding.certain) == ("unknown", False)
 
 
 @pytest.mark.parametrize("bugs", [(), ("top-left-mask",)])

@@ -37,7 +37,7 @@ class Chunked(Call):
         a, b = 3 * n // 8, 5 * n // 8
         starts = [
             ((), []),
-            ((SEVERAL, ANY), [a, b]),
+            ((SEVERAL, ANY), [a, b, n - 2] if n > 10 else [a, b]),  # as late as single tokens come
             ((ONE, SEVERAL, ANY), [a, a + 1, a + 2]),
             ((ONE, ANY), list(range(max(b, n - 40), n))),
             ((ONE, ANY), list(range(max(1, n - 140), n))),

@@ -80,20 +80,14 @@ class Explainer:
         return self._search([Candidate.of(m) for m in self._table if m.is_vector], "fits")
 
     def by_two_mistakes(self) -> list[Finding]:
-        """Where one of them leaves a lone token alone, the other must account for that token."""
+        """There are thousands of pairs, so a fault that needs long inputs is left out."""
         if self._telling.comparison.length > 33:
             return []
         table = [mistake for mistake in self._table if not mistake.is_vector]
-        misfits = {mistake: self._lone.misfit(Candidate.of(mistake)) for mistake in table}
-        idle = {m for m in table if np.allclose(misfits[m], self._lone.unexplained, atol=0.1)}
-        enough = {mistake for mistake in table if self._lone.admits(Candidate.of(mistake))}
         pairs = [
             Candidate.of(a, b)
             for a, b in combinations(table, 2)
-            if (a.code != b.code or a.code in REPEATABLE)
-            and (a not in idle or b in enough)
-            and (b not in idle or a in enough)
-            and (a in idle or b in idle or self._lone.admits(Candidate.of(a, b)))
+            if a.code != b.code or a.code in REPEATABLE
         ]
         return self._search(pairs, "pairs of mistakes")
 
@@ -119,7 +113,7 @@ class Explainer:
         """When a comparison contradicts it, its values are fitted to that one too."""
         is_pair, excerpts = len(candidate.mistakes) > 1, [self._telling]
         # No fitted number acts on a lone token, though the sinks do.
-        if not (is_pair or candidate.mistakes[0].is_vector or self._lone.admits(candidate)):
+        if not (candidate.mistakes[0].is_vector or self._lone.admits(candidate)):
             return None
         if candidate.free:
             if self._short.comparison.passed:

@@ -85,7 +85,10 @@ class Excerpt:
 
     def admits(self, candidate: Candidate) -> bool:
         """Generous, since the candidate's own tolerance may be wider than the expected layer's."""
-        after, before = norms(self.misfit(candidate)), norms(self.unexplained)
+        try:
+            after, before = norms(self.misfit(candidate)), norms(self.unexplained)
+        except ValueError:  # Two mistakes can make no layer: smaller heads, and more RoPE pairs.
+            return False
         if self.comparison.passed:
             return bool(after.max() <= 4)
         # It must remove the difference. A narrow failure could otherwise pass by luck.

@@ -21,7 +21,6 @@ from attention_claims.layers.inspector.weight_mistakes import TRANSPOSED
 DIRECTIONS = 64
 """Queries cost the square of this, so a wider layer's q, k and v are fitted on a subspace."""
 
-
 LEFT = 0.01
 """The share of a difference, above rounding, that a fit may leave and still account for it."""
 

@@ -83,7 +83,7 @@ class Padded(Call):
         if unmasked.any() and (share := moved @ unmasked / (unmasked @ unmasked)) > 0.1:
             added = ", as when a boolean mask is added to the scores with 1 at "
             like = "".join(added + at for at, (low, high) in ADDED.items() if low < share < high)
-            yield f"The padding has {share:.1f} times the weight that it has with no mask{like}."
+            yield f"A padded token next to real ones has {share:.1f} of its unmasked weight{like}."
 
     def _row_by_row(self, keep: Array) -> Function:
         def fn(X: Array) -> Array:

@@ -49,8 +49,8 @@ def _sizes(max_score: float, types: set[str]) -> set[float]:
 def short_plan(longest: int, max_score: float, types: set[str]) -> list[Probe]:
     """For padded and chunked calls, of which each probe makes several."""
     probes = {Probe(n, SHARP, 4 if n <= 300 else 1) for n in (8, 40, 140, longest) if n <= longest}
-    sizes = [size for size in _sizes(max_score, types) if 30 <= size <= max(max_score, MAX_SCORE)]
-    return sorted({*probes, Probe(8, ORDINARY, 1), *(Probe(8, size, 4) for size in sizes)})
+    large = {Probe(8, size, 4) for size in _sizes(max_score, types) if size >= 30}
+    return sorted({*probes, *large, Probe(8, ORDINARY, 1)})
 
 
 def plan(

@@ -104,7 +104,7 @@ class Inspector:
         comparisons = probing.run(probes.short_plan(longest, self.max_score, types))
         if self._judge(probing, comparisons, name):
             self.notes += islice(nan_at_padding(comparisons), 1)
-            passed = [one for one in comparisons if one.passed and one.is_evidence]
+            passed = [one for one in comparisons if one.size <= self.max_score and one.is_evidence]
             self.coverage += [
                 f"{name} agrees with the plain call, up to {max(one.length for one in passed)} "
                 f"tokens and {plain.sized(max(one.size for one in passed))}.",
@@ -126,8 +126,9 @@ class Inspector:
 
         if probing.expected is not expected:  # A cause was named, and is now expected.
             comparisons = [one.against(probing.expected) for one in comparisons if one.length < 64]
-        if min((one.size for one in failures(comparisons)), default=0) > self.max_score:
-            past = f" It shows only past max_score = {self.max_score:g}, so it is no fault."
+        past = f" It shows only past max_score = {self.max_score:g}, so the verdict ignores it."
+        is_new = not any(past in one.evidence for one in self.notes)  # One fill shows in all calls.
+        if is_new and min((one.size for one in failures(comparisons)), default=0) > self.max_score:
             findings = diagnose(probing, comparisons)
             self.notes += [replace(one, evidence=one.evidence + past) for one in findings]
         return not is_wrong and is_enough(near)
