@@ -63,8 +63,8 @@ def _audit(folder, claim, seconds):
         output = Path(log.name).read_text()
     if signal.strsignal(signal.SIGXCPU) in output:
         ending = "too slow"
-    elif status == pytest.ExitCode.USAGE_ERROR and f"importing {TEXTBOOK} failed" in output:
-        ending = "error"
+    elif status == pytest.ExitCode.USAGE_ERROR and TEXTBOOK in output:
+        ending = "error"  # the copy could not be loaded
     elif status == pytest.ExitCode.OK:
         ending = "passed"
     else:
