@@ -7,6 +7,7 @@ and each step is chosen to fit that error.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -105,13 +106,17 @@ class Walk:
         return bool(norm(jump) > self.steepest * self.noise ** (1 / 3))
 
     def crossing(self, a: Array, low: float, high: float) -> float:
-        """Where a·z changes sign, by bisection. It takes no query, since z is known."""
-        rising = a @ self.z(self.at(high)) > 0
-        while high - low > RESOLUTION:
-            middle = (low + high) / 2
-            past = (a @ self.z(self.at(middle)) > 0) == rising
-            low, high = (low, middle) if past else (middle, high)
-        return low
+        """Where a·z changes sign, or else `low`. It takes no query, since z is known."""
+        from scipy.optimize import brentq  # slow to import
+
+        @cache
+        def side(t: float) -> float:
+            return float(direction @ self.z(self.at(t)))
+
+        direction = a / norm(a)
+        if side(low) * side(high) >= 0:
+            return low
+        return float(brentq(side, low, high, xtol=RESOLUTION / 2, disp=False))
 
     def reaches(self, piece: Piece, t: float) -> bool:
         X = self.at(t)

@@ -15,7 +15,7 @@ def read_values(oracle: Oracle) -> Array:
 
 
 def read_scores(oracle: Oracle, U: Array, Q: Array, v: Array) -> Array:
-    """uᵀWq for each probe. Either U or Q may be a single row."""
+    """uᵀWq for each probe. The rows of U and Q are broadcast against each other."""
     base, gain = Q @ v, U @ v
     _require_gain(gain)
     alpha = attention_weight(ask_probes(oracle, U, Q), base, gain)
