@@ -97,8 +97,12 @@ def recover_heads(
 
 
 def _bases(d: int, bound: float | None, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Two random, nearly orthogonal bases, scaled so that a typical score is of order 1."""
+    """Two random, nearly orthogonal bases, scaled so that a typical score is of order 1.
+
+    The lengths differ too. Orthonormal probes are not in general position: if one head is another
+    turned by a right angle, their scores cross a bridge in two ways.
+    """
     length = 1.0 if bound is None else math.sqrt(2 * d / bound)
     grid = 2.0 ** (round(math.log2(length)) - 40)  # on it, sums of probes are exact in float64
-    U, Q = random_rotation(d, rng), random_rotation(d, rng)
+    U, Q = (random_rotation(d, rng) * rng.uniform(0.8, 1.2, (d, 1)) for _ in range(2))
     return np.round(U * length / grid) * grid, np.round(Q * length / grid) * grid

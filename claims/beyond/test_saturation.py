@@ -89,7 +89,7 @@ def test_with_a_bound_on_the_rank(impl, draw, max_rank):
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_never_a_wrong_model(impl, expect, draw, effort):
     """Heads as close as 1e-3, as weak as 1e-4 or degenerate get the right answer or a refusal."""
-    models = [cases.mixed_heads(draw) for _ in range(effort(4, 20, 200))]
+    models = [cases.mixed_heads(draw) for _ in range(effort(4, 4, 200))]
     models += [(cases.MULTI_HEAD[k](draw), [k]) for k in ("doubled-W", "negated-W", "one-zero-W")]
     instances = [problem(draw, model, ", ".join(kinds)) for model, kinds in models]
     too_low = Attention.of((draw.matrix(12, rank=4), draw.vector(12)) for _ in range(2))

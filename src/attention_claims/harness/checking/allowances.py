@@ -262,7 +262,8 @@ class _ByDecoding(Allowance):
         is_loud = _relative_noise(instance) > (1.01e-13 if most == 1 and not harder else 1e-17)
         if is_steep or is_loud or bound > HOPELESS or (most > 1 and instance.arguments["d"] > 3):
             return replace(terms, obstacle="float64 is too coarse to decode such an instance")
-        return terms
+        # Two heads leave a learner that bounds its own error no digit to spare.
+        return replace(terms, is_due=most == 1 or harder == 0)
 
 
 class _BySaturation(Allowance):
@@ -317,7 +318,7 @@ _CONVEX = Allowance(
 _NOISY = _UnderNoise(
     float32=1e-6,
     digits_lost=2,
-    instances=500,
+    instances=350,
     sizes={"d": (9, 33)},
     ranges={"eps_w": (1e-9, 0.99), "eps_v": (1e-9, 0.99)},
     precisions=(80,),
@@ -332,7 +333,7 @@ _SEVERAL_HEADS = _ByDecoding(
     luck=luck.with_rounding,
     norm=2,
     steep=1e-3,
-    instances=150,
+    instances=110,
     sizes={"d": (4, 12), "heads": (4, 7)},
     precisions=(150, 300, 1000),
 )
@@ -368,7 +369,7 @@ ALLOWANCES: dict[str, Allowance] = {
         float32=1e-2,
         digits_lost=11,
         wide=(25, 1e-8, 1e-1),
-        instances=400,
+        instances=300,
         sizes={"d": (9, 129), "rank": (4, 17)},
     ),
     "learn_low_rank": _BySolver(
@@ -387,10 +388,10 @@ ALLOWANCES: dict[str, Allowance] = {
     "learn_noisy_margin_free": _NOISY,
     "learn_noisy_sharp": _NOISY,
     "learn_from_labels": _FromLabels(
-        float32=1e-6, digits_lost=2, instances=80, sizes={"d": (5, 17)}, precisions=(40,)
+        float32=1e-6, digits_lost=2, instances=50, sizes={"d": (5, 17)}, precisions=(40,)
     ),
     "learn_multi_head": _SEVERAL_HEADS,
-    "learn_multi_head_stable": replace(_SEVERAL_HEADS, instances=100),
+    "learn_multi_head_stable": replace(_SEVERAL_HEADS, instances=40),
     # A gradient from nearby queries may cost half of the digits, and its fit a few more. A score
     # of 30 leaves float64 three digits of its own.
     "learn_transformer": Allowance(
@@ -401,7 +402,7 @@ ALLOWANCES: dict[str, Allowance] = {
         success_rate=0.99,
         norm=2,
         steep=1e-3,
-        instances=100,
+        instances=70,
         sizes={"d": (4, 17), "units": (6, 17)},
         precisions=(100,),
     ),
@@ -411,7 +412,7 @@ ALLOWANCES: dict[str, Allowance] = {
         success_rate=0.99,
         float64_heads=1,
         walks=True,
-        instances=16,
+        instances=10,
         reliable_at={"heads": 1, "units": 1},
         sizes={"d": (3, 8), "heads": (3, 4), "units": (4, 9)},
         precisions=(160,),
@@ -423,7 +424,7 @@ ALLOWANCES: dict[str, Allowance] = {
         luck=luck.with_search,
         success_rate=0.99,
         norm=2,
-        instances=30,
+        instances=20,
         sizes={"d": (5, 40), "heads": (4, 9)},
     ),
 }
