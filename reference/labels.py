@@ -6,6 +6,7 @@ from attention_claims.contract import Array, Head, NotIdentifiable, Oracle, Prec
 from attention_claims.contract.numbers import positive_number
 
 from .arithmetic import cast, log, rounding_unit, short, sqrt, working_precision
+from .probes import in_groups
 from .textbook.labels import SCORE_REACH, find_direction, find_scores, search_widths
 from .textbook.probes import equal_angle_basis
 
@@ -39,8 +40,8 @@ def learn_from_labels(
         _require_flips(log(abs(v[1:] / v[0])), reach, ratio_width, f"margin = {margin}")
 
         basis, columns = equal_angle_basis(v), []
-        for u in (U := basis / sqrt(B)):
-            columns.append(find_scores(labels, U, u[None], score_width))
+        for Q in in_groups(U := basis / sqrt(B)):
+            columns.append(find_scores(labels, U, Q, score_width))
             _require_flips(columns[-1], SCORE_REACH, score_width, f"norm_bound = {norm_bound}")
         return -(basis.T @ np.hstack(columns) @ basis) * B, v
 

@@ -1,9 +1,19 @@
 """The steps of `textbook.probes`, refusing where rounding or noise would spoil them."""
 
+import numpy as np
+
 from attention_claims.contract import Array, NotIdentifiable, Oracle, PrecisionLost
 
 from .arithmetic import logit, rounding_unit
 from .textbook.probes import ask_probes, attention_weight, read_v
+
+SMALL_BATCH = 1024
+"""Below this many numbers, a call of the oracle costs more than the work that it asks for."""
+
+
+def in_groups(Q: Array) -> list[Array]:
+    """The d last tokens of d² probes. Each is a group of its own, unless d is small."""
+    return np.array_split(Q, min(len(Q), 1 + len(Q) ** 3 // SMALL_BATCH))
 
 
 def read_values(oracle: Oracle) -> Array:

@@ -5,11 +5,8 @@ import numpy as np
 from attention_claims.contract import Array, Head, Oracle, Real
 
 from .arithmetic import cast, norm, working_precision
-from .probes import read_scores, read_values
+from .probes import in_groups, read_scores, read_values
 from .scaling import checked_bound, probe_lengths, relative_noise, require_tight_bound
-
-SMALL_BATCH = 1024
-"""Below this many numbers a call of the oracle costs more than its work, so columns share one."""
 
 
 def learn_single_head(
@@ -49,7 +46,6 @@ def read_matrix(oracle: Oracle, v: Array, bound: float | None) -> Array:
     U, Q = cast(oracle, U) * a, cast(oracle, np.eye(d)) * b
 
     # Column j of T is U·W·e_j. Undo U by subtracting row p from the others.
-    groups = np.array_split(Q, min(d, 1 + d**3 // SMALL_BATCH))
-    T = np.concatenate([read_scores(oracle, U, q[:, None], v) for q in groups]).T / (a * b)
+    T = np.concatenate([read_scores(oracle, U, q[:, None], v) for q in in_groups(Q)]).T / (a * b)
     T[np.arange(d) != p] -= T[p]
     return np.asarray(signs[:, None] * T)

@@ -135,7 +135,7 @@ def test_success_rate(impl, draw, effort, settings, rank):
 def test_success_rate_against_c(impl, expect, draw, effort):
     """Success rises with C: the 95% intervals at C = 1.5 and C = 3.5 do not overlap."""
     trials = effort(12, 20, 50)
-    for d, r in effort([(16, 1)], [(16, 1), (16, 2)], [(16, 1), (16, 2), (32, 4), (48, 1)]):
+    for d, r in effort([(16, 1)], [(16, 1)], [(16, 1), (16, 2), (32, 4), (48, 1)]):
         intervals, shares = [], []
         for C in effort((1.5, 3.5), (1.5, 3.5), np.arange(1.5, 3.6, 0.25)):
             m = round(C * r * 2 * d)

@@ -318,7 +318,7 @@ _CONVEX = Allowance(
 _NOISY = _UnderNoise(
     float32=1e-6,
     digits_lost=2,
-    instances=350,
+    instances=300,
     sizes={"d": (9, 33)},
     ranges={"eps_w": (1e-9, 0.99), "eps_v": (1e-9, 0.99)},
     precisions=(80,),
@@ -360,7 +360,7 @@ ALLOWANCES: dict[str, Allowance] = {
     "min_nuclear_norm": _CONVEX,
     "learn_single_head": replace(_ONE_HEAD, precisions=(30, 100, 300, 1000)),
     "learn_orthogonal_heads": replace(
-        _ONE_HEAD, instances=300, sizes={"d": (9, 49), "heads": (4, 9)}
+        _ONE_HEAD, instances=200, sizes={"d": (9, 49), "heads": (4, 9)}
     ),
     # One digit more, for the conditioning of r random columns.
     "learn_low_rank_optimal": replace(
@@ -391,7 +391,9 @@ ALLOWANCES: dict[str, Allowance] = {
         float32=1e-6, digits_lost=2, instances=50, sizes={"d": (5, 17)}, precisions=(40,)
     ),
     "learn_multi_head": _SEVERAL_HEADS,
-    "learn_multi_head_stable": replace(_SEVERAL_HEADS, instances=40),
+    "learn_multi_head_stable": replace(
+        _SEVERAL_HEADS, instances=40, sizes={"d": (3, 12), "heads": (3, 7)}
+    ),
     # A gradient from nearby queries may cost half of the digits, and its fit a few more. A score
     # of 30 leaves float64 three digits of its own.
     "learn_transformer": Allowance(

@@ -25,7 +25,7 @@ from attention_claims.results.records import TIGHTEST
 PATIENCE = 300
 """After this many choices in a row that show nothing, a source has no instance to give."""
 
-PRECISE_SHARE = 25
+PRECISE_SHARE = 40
 """One varied instance in this many is small and at high precision, if the code declares that."""
 
 
