@@ -50,7 +50,9 @@ results: $(VENV)/.with-test
 	-$(TIMED) benchmarks/test_served_layers.py --full-size --record $(RESULTS)/benchmarks-served.json $(ARGS)
 
 audit-results: $(VENV)/.with-mutation
-	$(BIN)/python -m tests.measure.seeds faults --seeds 3
+	$(BIN)/python -m tests.measure.seeds faults --seeds 1
+	$(BIN)/python -m tests.measure.seeds structured
+	$(BIN)/python -m tests.measure.seeds held_out --seeds 3
 	$(BIN)/python -m tests.measure.seeds sometimes
 	$(BIN)/python -m tests.measure.seeds correct
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.measure.hunts

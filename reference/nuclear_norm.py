@@ -99,7 +99,7 @@ def _split(
                     return project(W - (fit - Z))  # `project` starts from its last correction
         old_X, old_Y, X = X, Y, project(Z)
         Y = (X - Z) / threshold
-        balanced = np.linalg.norm(X - old_X) / max(np.linalg.norm(Y - old_Y), ROUNDING)
+        balanced = np.linalg.norm(X - old_X) / np.maximum(np.linalg.norm(Y - old_Y), ROUNDING)
         threshold = np.clip(np.sqrt(threshold * balanced), tolerance * highest, highest)
     raise NotConverged(f"the nuclear-norm solver did not settle in {MAX_ITERATIONS} iterations")
 

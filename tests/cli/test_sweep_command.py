@@ -92,7 +92,7 @@ def test_a_learners_crash_outside_is_shown_and_drawn(cli, tmp_path):
     words = "noise=1000", "--impl=mine.py", "--profile=quick", "--plot=out.svg"
     done = cli("sweep", "noisy-recovery", *words)
     assert done.status == 0, done.output
-    assert "no result in" in " ".join(rows(done.output))
+    assert "not every instance gave a result" in " ".join(rows(done.output))
     assert "[red]loud" in done.output
     assert "outside the hypotheses" in (tmp_path / "out.svg").read_text(encoding="utf-8")
 

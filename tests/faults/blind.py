@@ -173,16 +173,6 @@ def branchless_clip_cancels(alpha):
 
 
 @fault("min_nuclear_norm", "rop-recovery")
-def enough_rows_taken_as_determined(a, b, t):
-    """Solves by least squares once m >= d * d, although the measurements may repeat."""
-    m, d = a.shape
-    if m < d * d:
-        return reference.min_nuclear_norm(a, b, t)
-    design = np.einsum("ki,kj->kij", a, b).reshape(m, -1)
-    return np.linalg.lstsq(design, t, rcond=None)[0].reshape(d, d)
-
-
-@fault("min_nuclear_norm", "rop-recovery")
 def shrinkage_not_scaled_to_the_data(a, b, t):
     """Shrinks singular values by a fixed 0.1 for a fixed number of steps, whatever their size."""
     m, d = a.shape

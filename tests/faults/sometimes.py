@@ -66,9 +66,5 @@ wrong_and_precise = SimpleNamespace(**vars(wrong), ARBITRARY_PRECISION=True)
 silent = _implementation(lambda right, name, d: _zeros(name, d))
 refusing = _implementation(_refuse)
 
-FEW_CHECKS = (
-    "-k",
-    "is_reliable or both_bounds_hold or search_for_a_wrong_value or slope_on_a_grid or "
-    "(rop_recovery and success_rate)",
-)
+FEW_CHECKS = "-k", "reliable or typical"
 """Checks do not depend on each other, so what these catch, a whole run catches."""

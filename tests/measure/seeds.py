@@ -1,7 +1,6 @@
 """How often wrong implementations are caught, and correct ones are not, over many seeds.
 
-python -m tests.measure.seeds faults [--seeds N]
-python -m tests.measure.seeds sometimes [--seeds N]
+python -m tests.measure.seeds {faults,structured,held_out,sometimes} [--seeds N]
 python -m tests.measure.seeds correct [--seeds N] [NAME ...]   # with names, other rows are kept
 """
 
@@ -10,13 +9,15 @@ import json
 import sys
 import tempfile
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 
 from attention_claims.harness.catalogue import load_catalogue
 from attention_claims.results.files import read_record
 from attention_claims.results.measurements import Table, Tables
+from attention_claims.results.verdicts import FAILING
 from tests.conftest import CHECKOUT
-from tests.faults import load_all
+from tests.faults import FAULTS, load_all
 from tests.faults.sometimes import FEW_CHECKS
 from tests.measure.studies import path_of, write
 from tests.processes import run_module
@@ -25,8 +26,8 @@ CORRECT = {
     "paper A's Gaussian procedures": ["tests.correct:gaussian"],
     "the same in float32, declared": ["tests.correct:float32"],
     "examples/independent": ["examples/independent"],
-    "examples/learner.js": ["--claims-command=node examples/learner.js"],
     "the reference": [],
+    "the textbook": ["--textbook"],
 }
 
 
@@ -37,7 +38,9 @@ def audit(seed, *words):
         words = ("check", *words, f"--claims-seed={seed}", f"--claims-json={path}", "--tb=no")
         done = run_module("attention_claims.cli", *words, folder=CHECKOUT)
         done.results = json.loads(path.read_text())
-    print(*words[1:-2], f"status {done.status}", file=sys.stderr, flush=True)
+    checks = (check for claim in done.results["claims"] for check in claim["checks"])
+    failed = [f"{c['name']}: {c['reason'][:150]}" for c in checks if c["verdict"] in FAILING]
+    print(*words[1:-2], f"status {done.status}", *failed, file=sys.stderr, flush=True)
     return done.status, done.verdicts
 
 
@@ -46,41 +49,70 @@ def method(study):
 
 
 def faults(seeds, names):
-    rows = []
-    for name, fault in load_all().items():
-        words = fault.spec, f"--claims-id={fault.claim}", "-x"
-        caught = sum(audit(seed, *words)[1][fault.claim] in ("violated", "error") for seed in seeds)
-        rows.append(
-            {
-                "fault": name,
-                "mistake": fault.mistake,
-                "claim": fault.claim,
-                "caught": caught,
-                "seeds": len(seeds),
-            }
-        )
-    missed = [row for row in rows if row["caught"] < len(seeds)]
-    caption = f"From tests/faults, each wrong in one way. {method('faults')}"
-    total = {
-        "faults": len(rows),
-        "runs": len(rows) * len(seeds),
-        "caught": sum(row["caught"] for row in rows),
-    }
-    write(
-        "faults",
-        Table("Summary: wrong implementations", caption, [total]),
-        Table("Faults against claims", caption, rows),
+    rows = caught(load_all(), seeds)
+    caption = (
+        f"From tests/faults, each wrong in one way. The audit was tuned on them. {method('faults')}"
     )
-    return missed
+    write("faults", Table("Faults against claims", caption, rows))
+    return [row for row in rows if row["caught"] < len(seeds)]
+
+
+def structured(seeds, names):
+    rows = caught(written_in("tests.faults.structured"), seeds)
+    caption = "Each mistake shows only on a model with some structure, and no check lists such a "
+    caption += "model. The generator was tuned on them. " + method("structured")
+    write_with_summary("structured", "Mistakes that need structure", caption, rows)
+    return [row for row in rows if row["caught"] < 0.95 * len(seeds)]
+
+
+def held_out(seeds, names):
+    rows = caught(written_in("tests.measure.held_out"), seeds)
+    caption = "A model that saw the contract, and never the generator, wrote these mistakes. Each "
+    caption += "is right on small Gaussian models. Nothing was tuned on them. " + method("held_out")
+    write_with_summary("held-out", "Mistakes that the audit had not seen", caption, rows)
+
+
+def written_in(module):
+    import_module(module)
+    return {name: fault for name, fault in FAULTS.items() if fault.spec.startswith(f"{module}:")}
+
+
+def caught(faults, seeds):
+    def is_caught(fault, seed):
+        verdicts = audit(seed, fault.spec, f"--claims-id={fault.claim}", "-x")[1]
+        return verdicts[fault.claim] in ("violated", "error")
+
+    return [
+        {
+            "fault": name,
+            "mistake": fault.mistake,
+            "claim": fault.claim,
+            "caught": sum(is_caught(fault, seed) for seed in seeds),
+            "seeds": len(seeds),
+        }
+        for name, fault in faults.items()
+    ]
+
+
+def write_with_summary(study, title, caption, rows):
+    counts, seeds = [row["caught"] for row in rows], rows[0]["seeds"]
+    total = {
+        "mistakes": len(rows),
+        "seeds": seeds,
+        "runs caught": f"{sum(counts)} of {len(rows) * seeds}",
+        "caught on every seed": counts.count(seeds),
+        "never caught": counts.count(0),
+    }
+    write(study, Table(f"Summary: {title.lower()}", caption, [total]), Table(title, caption, rows))
 
 
 def sometimes(seeds, names):
-    caught = Counter()
+    violated = Counter()
     for seed in seeds:
         verdicts = audit(seed, "tests.faults.sometimes:wrong", *FEW_CHECKS)[1]
-        caught.update(key for key, verdict in verdicts.items() if verdict == "violated")
+        violated.update(key for key, verdict in verdicts.items() if verdict == "violated")
     rows = [
-        {"function": entry.functions[0], "violated": caught[key], "seeds": len(seeds)}
+        {"function": entry.functions[0], "violated": violated[key], "seeds": len(seeds)}
         for key, entry in load_catalogue().items()
         if entry.functions
     ]
@@ -121,7 +153,9 @@ def correct(seeds, names):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (faults, sometimes, correct)}
+    studies = {
+        study.__name__: study for study in (faults, structured, held_out, sometimes, correct)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("names", nargs="*")

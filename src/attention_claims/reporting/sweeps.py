@@ -5,7 +5,6 @@ from collections import defaultdict
 
 from rich.text import Text
 
-from attention_claims.reporting.pages import counted
 from attention_claims.reporting.terminal import lines, table, text
 from attention_claims.results.sweeps import ClaimSweep, Point
 from attention_claims.results.verdicts import Verdict
@@ -45,8 +44,7 @@ def _remark(point: Point) -> str:
     causes = [check.diagnosis for check in checks if check.diagnosis]
     causes += [c.reason.removeprefix(prefix) for c in checks if c.reason and prefix in c.reason]
     if NO_RESULT in missed:
-        share = f"no result in {missed.count(NO_RESULT)} of {counted(len(checks), 'case')}"
-        return ": ".join([share, *causes[:1]])
+        return ": ".join(["not every instance gave a result", *causes[:1]])
     if missed:
         return f"misses: {'; '.join(dict.fromkeys(missed))}"
     return causes[0] if causes else "keeps the promise anyway" * bool(point.worst)

@@ -92,10 +92,8 @@ def _checks(claim: ClaimResult) -> Iterator[CheckResult]:
     for check in claim.checks:
         if check.check not in dropped and not any(check in old for old in taken_over.values()):
             kept = [o for o in check.observations if current_name(o.name) not in dropped]
-            has_new_bounds = is_restated and check.check in NEW_BOUNDS
-            yield (Inherited if has_new_bounds else CheckResult)(
-                **asdict(check) | {"observations": kept}
-            )
+            kind = Inherited if is_restated and check.check in NEW_BOUNDS else CheckResult
+            yield kind(**asdict(replace(check, observations=kept)))
 
     for successor, old in taken_over.items():
         # Only at the settings are the instances of then and now alike. Elsewhere, a check may

@@ -17,10 +17,10 @@ def _importable(monkeypatch):
 @pytest.mark.parametrize(
     ("fault", "claims"),
     [
-        ("wrong", 15),
-        ("wrong_and_precise", 15),
-        ("silent", 12),
-        ("refusing", 12),
+        ("wrong", 16),
+        ("wrong_and_precise", 16),
+        ("silent", 13),
+        ("refusing", 13),
     ],
 )
 def test_one_bad_call_in_four_is_violated_for_every_function(audit, fault, claims):

@@ -72,7 +72,7 @@ def _about_the_call(
     elif thorough and failed.shrink:
         complaint = failed.shrink()
         if judge.latest is not first:
-            smaller = [f"(made smaller than the one that failed first. Here {complaint[:300]})"]
+            smaller = [f"on this one: {complaint[:300]}"]
 
     run, bounds = judge.latest, judge.bounds
     instance = run.instance if run else judge.instance
@@ -83,7 +83,8 @@ def _about_the_call(
     if run and not run.failure:
         sections.append(("returned", [show(run.result)]))
     elif run and run.failure and failed.outcome and run.failure.reason != failed.outcome.reason:
-        sections.append(("it ended", (run.failure.detail or run.failure.reason).splitlines()[-20:]))
+        ending = run.failure.detail or ("" if smaller else run.failure.reason)
+        sections.append(("it ended", ending.splitlines()[-20:]))
     return [*sections, _saved(failed, instance, bounds, save_to), ("its output", output)]
 
 

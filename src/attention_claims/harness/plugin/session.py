@@ -61,8 +61,12 @@ class ClaimsSession:
     def pytest_report_header(self) -> list[str]:
         program, selection = self.programs.judged, self.selection
         name = "the reference" if program.is_reference else program.name
+        own = {
+            key: program.is_reference and e.claim.reference for key, e in selection.claims.items()
+        }
         lines = [
             f"judging {name} ({program.path})",
+            *(f"and, for {key}, its own reference ({file})" for key, file in own.items() if file),
             f"seed {selection.seed}, profile {selection.profile}",
         ]
         return [f"attention-claims: {plain(line)}" for line in lines]

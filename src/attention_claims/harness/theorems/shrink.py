@@ -12,7 +12,7 @@ import numpy as np
 from attention_claims.contract import Array
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.theorems.given import Choices, Stage, Unmet
-from attention_claims.harness.theorems.sources import STRUCTURED
+from attention_claims.harness.theorems.sources import SHRUNK
 from attention_claims.harness.theorems.trial import Attempt, Trials
 
 SECONDS = 4
@@ -24,7 +24,7 @@ READABLE = 200
 
 def shrunk(trials: Trials, stage: Stage, failed: Attempt) -> Attempt:
     """The simplest attempt found that fails in the same way."""
-    stage, deadline = replace(stage, source=STRUCTURED), time.monotonic() + SECONDS
+    stage, deadline = replace(stage, source=SHRUNK), time.monotonic() + SECONDS
     seen = set()
     candidates = _simpler(failed.choices)
     while time.monotonic() < deadline and (changes := next(candidates, None)):

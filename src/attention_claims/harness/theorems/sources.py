@@ -27,7 +27,7 @@ class Source:
 
     @property
     def label(self) -> str:
-        return f"{self.weights} weights"
+        return self.statement if self is SHRUNK else f"{self.weights} weights"
 
 
 TYPICAL = Source("typical", "Gaussian weights, at the settings", "settings", "Gaussian", 0.03)
@@ -55,6 +55,9 @@ PRECISE = Source(
     0,
     Evidence.PRECISION,
 )
+
+SHRUNK = Source("shrunk", "made smaller than the one that failed first", "any", "structured", 0)
+"""It is no check. A failure is tried again with this source, which allows any simpler choice."""
 
 SOURCES = (TYPICAL, CORNERS, STRUCTURED, STEEP, RELIABLE, LARGE, PRECISE)
 """In the order in which they run. Small ones come first, since a time-out ends the claim."""
