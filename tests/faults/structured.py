@@ -72,9 +72,7 @@ def heads_by_first_column(oracle, **given):
 def heads_merged_by_allclose(oracle, **given):
     """Merges heads by `allclose`, at any precision."""
     heads = reference.learn_multi_head(oracle, **given)
-    return _merged(
-        heads, lambda W, other: np.allclose(W.astype(float), other.astype(float), atol=0)
-    )
+    return _merged(heads, lambda W, other: np.allclose(W.astype(float), other.astype(float)))
 
 
 def _merged(heads, are_one):

@@ -7,7 +7,6 @@ import numpy as np
 
 from attention_claims import Oracle, reference
 from attention_claims.reference import textbook
-
 from tests.faults import fault
 
 

@@ -333,7 +333,7 @@ _SEVERAL_HEADS = _ByDecoding(
     luck=luck.with_rounding,
     norm=2,
     steep=1e-3,
-    instances=110,
+    instances=130,
     sizes={"d": (4, 12), "heads": (4, 7)},
     precisions=(150, 300, 1000),
 )
@@ -380,19 +380,19 @@ ALLOWANCES: dict[str, Allowance] = {
         success_rate=0.99,
         norm=1,
         steep=1e-3,
-        instances=_CONVEX.instances,
+        instances=140,
         sizes=_CONVEX.sizes,
         ranges=_CONVEX.ranges,
     ),
     "learn_noisy": _NOISY,
-    "learn_noisy_margin_free": _NOISY,
+    "learn_noisy_margin_free": replace(_NOISY, instances=550),
     "learn_noisy_sharp": _NOISY,
     "learn_from_labels": _FromLabels(
         float32=1e-6, digits_lost=2, instances=50, sizes={"d": (5, 17)}, precisions=(40,)
     ),
     "learn_multi_head": _SEVERAL_HEADS,
     "learn_multi_head_stable": replace(
-        _SEVERAL_HEADS, instances=40, sizes={"d": (3, 12), "heads": (3, 7)}
+        _SEVERAL_HEADS, instances=50, sizes={"d": (3, 12), "heads": (3, 7)}
     ),
     # A gradient from nearby queries may cost half of the digits, and its fit a few more. A score
     # of 30 leaves float64 three digits of its own.

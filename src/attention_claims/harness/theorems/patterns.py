@@ -30,7 +30,7 @@ def structured(rng: Generator, shape: Shape, others: Sequence[Array] = ()) -> Ar
     if others and rng.random() < 0.15:
         _relate(rng, A, one_of(rng, others))
     if (twins := [other for other in others if other.shape == shape]) and rng.random() < 0.3:
-        _tie_to(rng, A, one_of(rng, twins).copy())
+        _tie_to(rng, A, one_of(rng, twins).copy(), _TIES)
     _echo(rng, A, others)
     return A + 0.0  # turns −0.0 into 0.0
 
@@ -42,7 +42,9 @@ def structured_stack(rng: Generator, shape: Shape, others: Sequence[Array] = ())
     else:
         A = np.array([structured(rng, shape[1:], others) for _ in range(shape[0])])
     for _ in range(one_of(rng, (0, 1, 1, 2))):
-        _tie_rows(rng, A)
+        _tie_rows(rng, A, _TIES)
+    if rng.random() < 0.25:  # near ties span many decades, and so need more tries than the others
+        _tie_rows(rng, A, ["nearly equal"])
     _echo(rng, A, others)
     return A + 0.0
 
@@ -52,7 +54,7 @@ def structured_factors(rng: Generator, d: int, rank: int, others: Sequence[Array
     factors = structured_stack(rng, (2, d, rank), others)
     if (form := rng.random()) < 0.35:
         factors = np.linalg.qr(factors)[0]
-        factors[0] *= structured(rng, (rank,)) if rng.random() < 0.7 else 1
+        factors[0] *= structured(rng, (rank,)) if rng.random() < 0.6 else 1
     elif form < 0.5:  # L·M·Lᵀ is symmetric, antisymmetric or nilpotent where M is
         M = rng.standard_normal((rank, rank))
         _fold(rng, M)
@@ -186,27 +188,28 @@ def _fold(rng: Generator, A: Array) -> None:
 
 
 def _tie(rng: Generator, A: Array) -> None:
-    _tie_rows(rng, _along(rng, A))
+    _tie_rows(rng, _along(rng, A), _TIES)
 
 
-def _tie_rows(rng: Generator, A: Array) -> None:
+def _tie_rows(rng: Generator, A: Array, ties: Sequence[str]) -> None:
     if len(A) > 1:
         i, j = rng.permutation(len(A))[:2]
-        _tie_to(rng, A[i : i + 1] if A.ndim == 1 else A[i], A[j : j + 1] if A.ndim == 1 else A[j])
+        rows = A[:, None] if A.ndim == 1 else A
+        _tie_to(rng, rows[i], rows[j], ties)
 
 
-def _tie_to(rng: Generator, A: Array, other: Array) -> None:
+def _tie_to(rng: Generator, A: Array, other: Array, ties: Sequence[str]) -> None:
     """Make A like another array of its shape, or else unlike it."""
     own, part = A.copy(), _part(rng, A.shape)
     A[...] = other
-    match one_of(rng, _TIES):
+    match one_of(rng, ties):
         case "multiple":
             A *= one_of(rng, (-1, -1, 2, -2, 0.5))
         case "rearranged":
             is_square = A.ndim > 1 and A.shape[-1] == A.shape[-2]
             A[...] = other.mT if is_square and rng.random() < 0.6 else np.flip(other)
         case "nearly equal":
-            A += _tiny(rng, 12) * (own if own.any() else 1)
+            A += _tiny(rng, 12) * one_of(rng, (own if own.any() else 1, A * rng.random(A.shape)))
         case "equal in a part":
             own[part] = other[part]
             A[...] = own
