@@ -30,6 +30,8 @@ APPENDIX = "docs/measurements.md"
 SUMMARY = "Summary"
 """A table of an audit*.json is in the report if its title starts with this."""
 
+PACKAGE = "attention-claims"
+
 # The benchmarks' tables that are in the report, by title.
 BESIDE_THE_PAPERS = (
     "Paper B's largest case",
@@ -213,14 +215,14 @@ def _hunts(tables: list[Table]) -> Lines:
 def _method(sources: Sources) -> Lines:
     claims = sources.claims
     command = f"pytest claims --claims-profile {claims.profile}"
-    rows = [("claims.json", command, str(claims.seed), claims.machine)]
+    rows = [("claims.json", claims.versions[PACKAGE], command, str(claims.seed), claims.machine)]
     for name, run in sources.runs.items():
         how, hardware = run.command + ", resumed" * run.resumed, f"{run.processor}, {run.machine}"
-        rows.append((name, how, str(run.seed), hardware))
+        rows.append((name, run.versions[PACKAGE], how, str(run.seed), hardware))
     yield (
         "This page is made from the files in docs/results. `make results` and `make audit-results` "
         "measure again, and `make report` rebuilds the page. "
         "[docs/benchmarks.md](docs/benchmarks.md) describes how the times are taken."
     )
-    header = ("file", "command", "seed", "hardware")
+    header = ("file", "release", "command", "seed", "hardware")
     yield from grid([dict(zip(header, row, strict=True)) for row in rows])
