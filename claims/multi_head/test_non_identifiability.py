@@ -1,12 +1,14 @@
 """The parameters of several heads are not determined by the function that they compute.
 
 Assumptions
-    The model has $H ≥ 2$ heads. Another order of the heads counts as other parameters.
+    The model has $H ≥ 2$ heads.
 Statement
-    Some other parameters compute the same function. In particular, the heads $(W, λ_h·b)$ compute
-    one and the same function for all weights $λ_h ≥ 0$ that add up to 1.
+    Some other parameters compute the same function. In particular, take any matrix $W$ and any
+    vector $b$. The heads $(W, λ_h·b)$ compute one and the same function for all weights $λ_h ≥ 0$
+    that add up to 1.
 Source
-    Paper A, Proposition 7.1 in v1.
+    Paper A, Proposition 7.1 in v1. The paper proves it for the heads $(W, λ_h·b)$. For all other
+    models we count another order of the heads as other parameters. That reading is ours.
 """
 
 import numpy as np

@@ -63,7 +63,7 @@ def test_a_verdict_from_fewer_checks_says_so(book):
 
 
 def test_the_tightest_case_is_shown(book):
-    notes = [Observation("tightest error in W", share) for share in (0.12, 0.19, 0.03)]
+    notes = [Observation("tightest ratio for error in W", share) for share in (0.12, 0.19, 0.03)]
     result = recorded(book, "noisy-recovery", observations=[*notes, Observation("queries", 20)])
     shown = Book(book.entries, replace(book.results, claims=[result]))
     shown.hunted = [{"claim": "sharp-noise", "inequality": "gap", "ratio": "0.5"}]

@@ -2,12 +2,14 @@
 
 import argparse
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from attention_claims.harness.catalogue import Entry
 from attention_claims.harness.claim import Claim
 from attention_claims.harness.running.inputs import implementation_files
 from attention_claims.harness.running.loading import TEXTBOOK, did_you_mean
+from attention_claims.pages.lookup import find
 
 MAX_VALUES = 100
 
@@ -47,6 +49,13 @@ def known(kind: str, name: str, valid: Collection[str]) -> str:
             f"unknown {kind} {name!r}{did_you_mean(name, valid)}. Valid {kind}s: {choices}"
         )
     return name
+
+
+def claim_named(typed: str, catalogue: Mapping[str, Entry]) -> Entry:
+    """By its id or, as for `explain`, by its number in a paper."""
+    with suppress(ValueError):
+        return find(catalogue, typed)[0]
+    return catalogue[known("claim", typed, catalogue)]
 
 
 def setting_values(claim: Claim, text: str, single: bool = False) -> tuple[str, list[int | float]]:

@@ -14,8 +14,8 @@ from rich.console import RenderableType
 
 from attention_claims.cli.arguments import (
     add_claim_options,
+    claim_named,
     inputs_of,
-    known,
     natural,
     setting_values,
 )
@@ -48,7 +48,7 @@ def main(words: list[str]) -> int:
     given = _parser().parse_args(words)
     catalogue = load_catalogue(folders=given.claims_dir)
     require_writable(given.save, inputs=inputs_of(given, catalogue))
-    entry = catalogue[known("claim", given.claim, catalogue)]
+    entry = claim_named(given.claim, catalogue)
     status = 0
     with ExitStack() as cleanup:
         hunts = _planned(entry, given, list(functions_of(catalogue.values())), cleanup)

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from attention_claims.cli import check
 from attention_claims.cli.arguments import (
     add_claim_options,
+    claim_named,
     inputs_of,
     known,
     natural,
@@ -42,7 +43,8 @@ def main(words: list[str]) -> int:
     catalogue = load_catalogue(folders=given.claims_dir)
     require_writable(given.plot, given.json, inputs=inputs_of(given, catalogue))
     _require_drawable(given.plot)
-    entry = catalogue[known("claim", given.claim, catalogue)]
+    entry = claim_named(given.claim, catalogue)
+    given.claim = entry.claim.id
     claim = entry.claim
     setting, plan = _plan(claim, given.values, given.set)
     if not any(map(_varies, entry.checks)):

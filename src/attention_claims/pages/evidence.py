@@ -57,7 +57,8 @@ def how_far(book: Book, entry: Entry) -> Iterator[str]:
     if result := book.result(entry):
         run, has_all = book.results, all(any(map(c.gave, result.checks)) for c in entry.checks)
         partly = "" if has_all and not result.incomplete else " That run lacks some of the checks."
-        about = f"{run.implementation}, with the profile {run.profile} and the seed {run.seed}"
+        judged = result.reference or run.implementation
+        about = f"{judged}, with the profile {run.profile} and the seed {run.seed}"
         yield f"**{result.verdict.capitalize()}** in the recorded run of {as_text(about)}.{partly}"
     else:
         yield "No run of this claim is recorded."

@@ -81,4 +81,4 @@ def _suggestion(entries: Mapping[str, Entry], places: list[Place], typed: str) -
     near += [f"{place.claim} ({place})" for place in places if place.number in numbers]
     near += difflib.get_close_matches(word, entries)
     guess = f"Did you mean {' or '.join(list(dict.fromkeys(near))[:5])}? " if near else ""
-    return f"{guess}`attention-claims explain` lists them all."
+    return f"{guess}`attention-claims explain` lists them all. One of your own needs --claims-dir."

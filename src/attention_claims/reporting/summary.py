@@ -26,11 +26,8 @@ _PROOF = {
     Proof.NOT_CHECKED: "not checked",
 }
 _ON_PROOF = (
-    "The proof is Coq's, of the claim's own statement. The verdict is that of all its checks."
-)
-_ON_EVIDENCE = (
-    "Formal, symbolic, interval and witness evidence proves one check's statement. Precision, "
-    "statistical and property evidence is a test."
+    "`proved` means that Coq accepted the claim's statement. `holds` means that its checks passed, "
+    "which is no proof."
 )
 _ON_AUDITS = "The code was tested on sampled instances, so `holds` is no proof."
 
@@ -52,7 +49,7 @@ def summary(results: Results, verbose: bool) -> Parts:
     if idle := len(results.claims) - len(shown):
         yield text(f"{idle} of the claims had nothing to judge; -v lists them.")
     yield from map(text, _apart(results, verbose))
-    yield from map(text, [_ON_AUDITS] if results.audit else [_ON_PROOF, _ON_EVIDENCE])
+    yield text(_ON_AUDITS if results.audit else _ON_PROOF)
     yield from (text(warning, "yellow") for warning in warnings(results))
     yield text(totals(results))
 

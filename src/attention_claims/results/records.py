@@ -13,7 +13,7 @@ FORMAT = 1
 LOOKS_LIKE_FLOAT32 = "the accuracy is about that of float32"
 """A diagnosis that many checks share, so that a summary gives it once."""
 
-TIGHTEST = "tightest "
+TIGHTEST = "tightest ratio for "
 """Starts the name of a figure that is the largest ratio of observed to promised in a check."""
 
 Relation = Literal["<=", "<", ">=", "=="]

@@ -50,7 +50,7 @@ def test_a_theorem_about_no_function_gives_its_checks_and_its_tightest_ratio(toy
     done = toy(TRACE)
     sources = "typical", "corners", "structured", "large"
     assert verdicts(done) == {f"bound[{source}]": "holds" for source in sources}
-    assert "tightest trace" in str(done.claim("toy")["checks"][2]["observations"])
+    assert "tightest ratio for trace" in str(done.claim("toy")["checks"][2]["observations"])
 
 
 def test_a_false_theorem_shows_a_small_counterexample(toy):
@@ -121,3 +121,15 @@ def test_the_seed_fixes_every_example_whichever_modules_are_imported(toy, tmp_pa
     (tmp_path / "own" / "constants.py").write_text(f"N = {[*range(1000, 1200), 1234.5]}")
     first = examples()
     assert first == examples(more="import constants") != examples("--claims-seed=1")
+
+
+def test_a_crash_that_is_excused_is_still_named(toy):
+    source = """
+        from attention_claims import reference
+        def learn_single_head(oracle, norm_bound):
+            if norm_bound > 20:
+                raise RuntimeError("too steep")
+            return reference.learn_single_head(oracle, norm_bound=norm_bound)
+    """
+    done = toy(LEARNS, "-k", "steep", source=source, **JUDGES)
+    assert (done.status, "raised RuntimeError on an" in " ".join(done.output.split())) == (0, True)

@@ -14,6 +14,7 @@ from attention_claims.harness.checking.distance import RELATIVE
 from attention_claims.harness.checking.rates import SequentialTest
 from attention_claims.harness.instances.draw import derived_seed
 from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
+from attention_claims.harness.running.program import Raised
 from attention_claims.harness.theorems.given import Stage, Unmet
 from attention_claims.harness.theorems.promises import MISFIT
 from attention_claims.harness.theorems.shrink import shrunk
@@ -177,6 +178,11 @@ class DerivedCheck:
         self._promised += len(last.promises) or bool(last.failure)
         if first.terms and not first.terms.is_due:
             self._expect.rate("instances with no result", bool(first.failure), 1)
+            if first.run and isinstance(first.failure, Raised):
+                name, kind = first.run.instance.function, first.failure.reason.partition(":")[0]
+                self._run.program.remarks.add(
+                    f"{name} raised {kind} on an instance so hard that no result is required"
+                )
         elif not self._expect.only_records:
             self._expect.rate("first tries that failed", not first.holds, 1)
         for promise in last.promises:

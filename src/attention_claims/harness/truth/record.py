@@ -14,6 +14,9 @@ class Record:
             dataclass(cls, frozen=True, eq=False)
         return super().__new__(cls)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"  # a subclass with fields gets the dataclass's
+
     def parts(self) -> dict[str, Any]:
         """Every field, by name."""
         own: Any = fields(self) if is_dataclass(self) else ()
