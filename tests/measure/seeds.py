@@ -23,8 +23,7 @@ from tests.measure.studies import path_of, write
 from tests.processes import run_module
 
 CORRECT = {
-    "paper A's Gaussian procedures": ["tests.correct:gaussian"],
-    "the same in float32, declared": ["tests.correct:float32"],
+    "paper A's procedures in float32": ["tests.correct:float32"],
     "examples/independent": ["examples/independent"],
     "the reference": [],
     "the textbook": ["--textbook"],

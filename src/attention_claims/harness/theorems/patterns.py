@@ -45,6 +45,9 @@ def structured_stack(rng: Generator, shape: Shape, others: Sequence[Array] = ())
         _tie_rows(rng, A, _TIES)
     if rng.random() < 0.25:  # near ties span many decades, and so need more tries than the others
         _tie_rows(rng, A, ["nearly equal"])
+    elif len(A) > 1 and rng.random() < 0.25:  # one is 0, or all add up to 0
+        A[-1] = one_of(rng, (0, -A[:-1].sum(axis=0)))
+        rng.shuffle(A)
     _echo(rng, A, others)
     return A + 0.0
 
