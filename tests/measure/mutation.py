@@ -100,7 +100,7 @@ def main(files):
 
     survivors = [(m.file, m.edit) for m, ending in endings.items() if ending == "passed"]
     explained = tomllib.loads(SURVIVORS.read_text())
-    reasons = {(file, e["edit"]): e["why"] for file in chosen for e in explained.get(file, ())}
+    reasons = {(file, e["edit"]): e for file in chosen for e in explained.get(file, ())}
     found = Counter(survivors)
     problems = [f"needs a reason of its own: {key}" for key in found - Counter(reasons.keys())]
     problems += [f"has a reason, but did not survive: {key}" for key in reasons.keys() - found]
@@ -114,20 +114,29 @@ def write_tables(commit, endings, reasons):
     total = endings.total()
     killed = total - endings["passed"]
     score = {"commit": commit, "mutants": total, "killed": killed, "score": f"{killed / total:.1%}"}
+    missed = sum(reason.get("missed", False) for reason in reasons.values())
     meaning = (
         "The share of small edits to reference/textbook that the audit notices, at the quick "
         f"profile. Of those killed, {endings['violated']} broke a promise, {endings['error']} "
-        f"crashed or gave a malformed result, and {endings['too slow']} took too long. It is no "
-        "rate of catching real faults."
+        f"crashed or gave a malformed result, and {endings['too slow']} took too long. Of the "
+        f"{endings['passed']} survivors, {missed} are mistakes, or may be, that the audit missed. "
+        "The others are model-labelled as harmless inside the hypotheses. The score is no rate of "
+        "catching real faults."
     )
     method = (
         f"At commit {commit}, by python -m tests.measure.mutation, with every edit that mutmut "
-        "2.5.1 makes. A mutant faces the claims that call its function, at seed 0. It is stopped "
-        f"at {SLOWDOWN} times the CPU time of the unedited audit. The reasons are model-labelled."
+        "2.5.1 makes. The helpers in reference/arithmetic.py are not edited. A mutant faces the "
+        f"claims that call its function, at seed 0. It is stopped at {SLOWDOWN} times the CPU time "
+        "of the unedited audit. The reasons are model-labelled."
     )
     rows = [
-        {"file": file, "the edited line": edit, "why it survives": why}
-        for (file, edit), why in reasons.items()
+        {
+            "file": file,
+            "the edited line": edit,
+            "missed": "yes" if reason.get("missed") else "no",
+            "why it survives": reason["why"],
+        }
+        for (file, edit), reason in reasons.items()
     ]
     write(
         "mutation",
