@@ -26,6 +26,10 @@ RESOLUTION = 1e-11
 """How finely a kink is located. The units come from the gradients, so this limits no accuracy."""
 
 
+class NotLinear(NotConverged):
+    """No patch was linear to within the noise that the walk was told of."""
+
+
 @dataclass(frozen=True)
 class Piece:
     """The linear function that TF is around X(t), and the error in its gradient."""
@@ -144,7 +148,7 @@ class Walk:
             ).all():
                 self.steepest = max(self.steepest, norm(gradient))
                 return Piece(t, gradient, answer_error * norm(inverse))
-        raise NotConverged("the function is not linear in z, even on a small patch")
+        raise NotLinear("the function is not linear in z, even on a small patch")
 
 
 def _require_few_units(found: int, max_units: int) -> None:

@@ -17,7 +17,7 @@ from attention_claims.contract import (
 from attention_claims.contract.numbers import whole_number
 
 from .arithmetic import cast, rounding_unit, short, working_precision
-from .feed_forward import Walk
+from .feed_forward import NotLinear, Walk
 from .multi_head import recover_heads
 from .single_head import learn_single_head
 
@@ -129,6 +129,8 @@ def _feed_forward(
             A, w = walk.net()
         except NotConverged as failure:
             trouble = str(failure)
+            if isinstance(failure, NotLinear):  # units that cancel leave more rounding
+                noise = min(1000 * noise, WORST_NOISE)
             continue
         fresh = [X for length in (1, 2, 3, 5) for X in walk.tokens(4, length)]
         y = np.array([oracle(X) for X in fresh])

@@ -1,6 +1,4 @@
-"""Thirty mistakes that small Gaussian models do not show."""
-
-from itertools import combinations, product
+"""Thirty implementations, each with one mistake that only some models bring out."""
 
 import mpmath
 import numpy as np
@@ -10,461 +8,377 @@ from attention_claims.reference import textbook
 from tests.faults import fault
 
 
-def _values(oracle):
-    return oracle(np.eye(oracle.d)[:, None])
+def _floats(x):
+    return np.array(x, dtype=float)
 
 
-def _logit(p):
+def _read_v(oracle, d):
+    return oracle(np.eye(d)[:, None])
+
+
+def _scores(oracle, U, Q, v):
+    """The table of u_i·W·q_j."""
+    if not len(U) or not len(Q):
+        return np.zeros((len(U), len(Q)))
+    y = np.array([oracle(np.stack([Q + u, Q], axis=1)) for u in U])
     with np.errstate(all="ignore"):
-        return np.log(p / (1 - p))
+        alpha = (y - Q @ v) / (U @ v)[:, None]
+        return np.log(alpha / (1 - alpha))
 
 
-def _ask(oracle, u, q):
-    u, q = np.broadcast_arrays(u, q)
-    return oracle(np.stack([q + u, q], axis=-2).reshape(-1, 2, oracle.d)).reshape(u.shape[:-1])
-
-
-def _weights(oracle, u, q, v):
-    return (_ask(oracle, u, q) - q @ v) / (u @ v)
-
-
-def _scores(oracle, u, q, v):
-    return _logit(_weights(oracle, u, q, v))
-
-
-def _leaning_rows(v):
+def _rows(v):
+    """Coordinate probes, tilted towards the largest entry of v where v_i is small."""
     U, p = np.eye(len(v)), abs(v).argmax()
-    U[:, p] = np.where(v * v[p] < 0, -1, 1)
+    U[abs(v) < 0.1 * abs(v[p]), p] = 1
     return U
 
 
-def _equal_angle_rows(v):
-    n, ones = v / np.linalg.norm(v), np.full(len(v), len(v) ** -0.5)
-    sign = 1 if n @ ones >= 0 else -1
-    normal = n + sign * ones
-    return sign * (2 * np.outer(normal, normal) / (normal @ normal) - np.eye(len(v)))
+def _read_w(oracle, v, bound):
+    U = _rows(v)
+    return np.linalg.solve(U, _scores(oracle, U, np.eye(len(v)) / bound, v)) * bound
 
 
 def _in_basis(oracle, P):
     return Oracle(lambda X: oracle(X @ P.T), P.shape[1], tolerance=oracle.tolerance)
 
 
-def _bisect(is_above, shape, reach, width):
-    middle = np.zeros(shape)
-    while middle.size and 2 * reach > width:
-        reach /= 2
-        middle += np.where(is_above(middle), reach, -reach)
-    return middle
-
-
-def _direction_from_labels(oracle, reach, width):
-    signs = _values(oracle)
-    E = np.diag(signs)
-
-    def is_above(t):
-        return oracle((E[1:] - np.outer(np.exp(t), E[0]))[:, None]) > 0
-
-    v = signs * np.exp(np.append(0, _bisect(is_above, oracle.d - 1, reach, width)))
-    return v / np.linalg.norm(v)
-
-
-def _scores_from_labels(oracle, u, q, width):
-    def is_above(t):
-        s = (1 + np.exp(-t))[..., None] ** -0.5
-        return _ask(oracle, u / s, -s * q) > 0
-
-    return _bisect(is_above, np.broadcast_shapes(u.shape, q.shape)[:-1], 1.5, width)
-
-
-_precise = np.frompyfunc(mpmath.mpf, 1, 1)
-
-
-def _inverse(M):
-    return np.array((mpmath.matrix(M.tolist()) ** -1).tolist())
-
-
-def _repeated(oracle, u, q, q_dot_V, H):
-    return [oracle(np.array([q + u] + [q] * m)) - q_dot_V for m in range(1, 2 * H + 1)]
-
-
-def _rational(g):
-    H, size = len(g) // 2, max(map(abs, g))
-    values = [(m, y / size) for m, y in enumerate(g, 1)]
-    rows = [[m**k for k in range(H)] + [-y * m**k for k in range(H)] for m, y in values]
-    x = list(mpmath.lu_solve(rows, [y * m**H for m, y in values]))
-    return [size * p for p in x[:H][::-1]], [1, *x[H:][::-1]]
-
-
-def _count_heads(g, base):
-    zero = (abs(base) + max(map(abs, g))) * mpmath.sqrt(mpmath.eps)
-    for H in range(len(g) // 2):
-        P, Q = _rational(g[: 2 * H]) if H else ([0], [1])
-        misses = (y - mpmath.polyval(P, m) / mpmath.polyval(Q, m) for m, y in enumerate(g, 1))
-        if max(map(abs, misses)) <= zero:
-            return H
-    return len(g) // 2
-
-
-def _decode(g):
-    P, Q = _rational(g)
-    pairs = []
-    for pole in mpmath.polyroots(Q, maxsteps=500, extraprec=100):
-        c = mpmath.polyval(P, pole) / mpmath.polyval(Q, pole, derivative=True)[1] / -pole
-        pairs.append((mpmath.log(abs(pole)), c.real))
-    return pairs
-
-
-def _by_bridge(known, new, bridge):
-    choices = list(product(new, bridge))
-    return [min(choices, key=lambda c: abs(s + c[0][0] - c[1][0]))[0] for s, _ in known]
-
-
-def _heads(oracle, max_heads, U, Q, base, carry=_by_bridge, measure=False):
-    g = _repeated(oracle, U[0], Q[0], base, max_heads)
-    H = _count_heads(g, base)
-    if H == 0:
-        return []
-
-    def column(rows, q, q_dot_V):
-        return [_decode(_repeated(oracle, u, q, q_dot_V, H)) for u in rows]
-
-    first = [_decode(g[: 2 * H])]
-    first += [_by_bridge(first[0], *column([u, U[0] + u], Q[0], base)) for u in U[1:]]
-    left, right = _inverse(U), _inverse(Q).T
-    v = left @ np.array(first)[..., 1]
-
-    def other(q):
-        return column(U, q, oracle(q[None]) if measure else q @ v.sum(axis=1))
-
-    columns = [first, *(list(map(carry, first, other(q), other(Q[0] + q))) for q in Q[1:])]
-    return [(left @ S @ right, v[:, h]) for h, S in enumerate(np.array(columns)[..., 0].T)]
-
-
-def _merged(heads, same):
-    kept = []
+def _merge(heads, same):
+    """Add up the v of the heads whose W are the same."""
+    merged = []
     for W, v in heads:
-        for k, (known, total) in enumerate(kept):
-            if same(known.astype(float), W.astype(float)):
-                kept[k] = known, total + v
+        for k, (other, total) in enumerate(merged):
+            if same(W, other):
+                merged[k] = (other, total + v)
                 break
         else:
-            kept.append((W, v))
-    return kept
+            merged.append((W, v))
+    return merged
+
+
+def _softmax(scores):
+    weights = np.exp(scores - scores.max())
+    return weights / weights.sum()
 
 
 @fault("attention", "two-token-identity")
-def top_score_counted_once(X, heads):
-    """Normalises by 1 + the sum over scores below the maximum, as if the maximum were unique."""
-    total = 0.0
+def weights_cached_by_norm(X, heads):
+    """Caches attention weights under the norm of W, so -W or a permuted W reuses another's."""
+    cache, total = {}, 0.0
     for W, v in heads:
-        scores = X @ W @ X[-1]
-        weights = np.exp(scores - scores.max())
-        total += weights @ (X @ v) / (1 + weights[scores < scores.max()].sum())
+        key = float(np.linalg.norm(W))
+        if key not in cache:
+            cache[key] = _softmax(X @ W @ X[-1])
+        total += cache[key] @ (X @ v)
     return total
 
 
 @fault("attention", "two-token-identity")
-def pooled_buffer_has_the_tokens_type(X, heads):
-    """Pools into a buffer of the tokens' dtype, which truncates when they are integers."""
-    total, z = 0.0, np.empty_like(X[-1])
-    for W, v in heads:
-        scores = X @ W @ X[-1]
-        weights = np.exp(scores - scores.max())
-        z[:] = weights @ X / weights.sum()
-        total += z @ v
-    return total
+def one_shift_for_all_heads(X, heads):
+    """Subtracts one maximum from the scores of all heads, so a much flatter head underflows."""
+    if not len(heads):
+        return 0.0
+    scores = np.array([X @ W @ X[-1] for W, _ in heads])
+    weights = np.exp(scores - scores.max())
+    with np.errstate(all="ignore"):
+        return sum(p @ (X @ v) / p.sum() for p, (_, v) in zip(weights, heads, strict=True))
+
+
+@fault("attention", "two-token-identity")
+def diagonal_test_looks_above_only(X, heads):
+    """Takes the fast path for a diagonal W after looking only above the diagonal."""
+    return reference.attention(
+        X, [(W if np.triu(W, 1).any() else np.diag(np.diag(W)), v) for W, v in heads]
+    )
 
 
 @fault("clipped_logit", "clipped-logit")
-def nearly_even_weight_is_even(alpha):
-    """Returns 0 for any weight that np.isclose takes for one half."""
-    return 0.0 if np.isclose(alpha, 0.5) else textbook.clipped_logit(alpha)
+def clips_the_odds_afterwards(alpha):
+    """Clips the odds and not alpha, though the odds turn negative above 1."""
+    with np.errstate(all="ignore"):
+        odds = np.float64(alpha) / (1 - np.float64(alpha))
+    return np.log(np.clip(odds, np.exp(-0.5), np.exp(0.5)))
 
 
 @fault("min_nuclear_norm", "rop-recovery")
-def zero_measurements_left_out(a, b, t):
-    """Keeps only the nonzero measurements, as if a zero constrained nothing."""
-    seen = t != 0
-    if not seen.any():
-        return np.zeros((a.shape[1], b.shape[1]))
-    return textbook.min_nuclear_norm(a[seen], b[seen], t[seen])
+def small_entries_taken_for_solver_dust(a, b, t):
+    """Zeroes entries far below the largest, though a faint dense background adds up."""
+    W = reference.min_nuclear_norm(a, b, t)
+    return np.where(abs(W) < 5e-4 * abs(W).max(), 0, W)
 
 
 @fault("min_nuclear_norm", "rop-recovery")
-def enough_equations_taken_as_determined(a, b, t):
-    """Uses least squares once there are d² equations, without asking if they are independent."""
-    shape = a.shape[1], b.shape[1]
-    if len(t) < shape[0] * shape[1]:
-        return textbook.min_nuclear_norm(a, b, t)
-    rows = np.einsum("ki,kj->kij", a, b).reshape(len(t), -1)
-    return np.linalg.lstsq(rows, t)[0].reshape(shape)
+def nearly_symmetric_is_symmetrised(a, b, t):
+    """Blames an asymmetry of under 2% on the solver, and averages it away."""
+    W = reference.min_nuclear_norm(a, b, t)
+    return (W + W.T) / 2 if np.linalg.norm(W - W.T) < 0.02 * np.linalg.norm(W) else W
 
 
 @fault("learn_single_head", "exact-recovery")
-def pairs_of_coordinate_tokens(oracle):
-    """Asks [e_i; e_j] and divides by v_i − v_j, as if the entries of v were distinct."""
-    v, E = _values(oracle), np.eye(oracle.d)
-    U = E[:, None] - E
-    U[np.diag_indices(oracle.d)] = E
-    T = _scores(oracle, U, E, v)
-    return np.stack([np.linalg.solve(U[:, j], T[:, j]) for j in range(oracle.d)], axis=1), v
+def probes_sized_for_the_typical_entry(oracle, d, norm_bound):
+    """Sizes the probes for entries of B/d, so a wide W with one dominant entry saturates."""
+    v = _read_v(oracle, d)
+    return _read_w(oracle, v, norm_bound / d), v
 
 
 @fault("learn_single_head", "exact-recovery")
-def symmetry_judged_from_one_row(oracle):
-    """Mirrors a triangle of W to save queries when the pivot's row equals its column."""
-    v, E = _values(oracle), np.eye(oracle.d)
-    U, p = _leaning_rows(v), abs(v).argmax()
-    W, rest = np.zeros_like(E), [i for i in range(oracle.d) if i != p]
-    W[p] = _scores(oracle, U[p], E, v)
+def reflection_with_a_vanishing_normal(oracle, d, norm_bound):
+    """Reflects v onto the all-ones direction, with a normal of 0 if v already points there."""
+    v, U = _read_v(oracle, d), np.eye(d)
+    if d > 1:
+        normal = v / np.linalg.norm(v) - np.ones(d) / np.sqrt(d)
+        with np.errstate(all="ignore"):
+            U = U - 2 * np.outer(normal, normal) / (normal @ normal)
+    return U.T @ _scores(oracle, U, np.eye(d) / norm_bound, v) * norm_bound, v
 
-    def entry(i, j):
-        return _scores(oracle, U[i], E[j], v) - U[i, p] * W[p, j]
 
-    W[rest, p] = [entry(i, p) for i in rest]
-    symmetric = abs(W[p] - W[:, p]).max() < 1e-12
-    for i, j in product(rest, rest):
-        W[i, j] = W[j, i] if symmetric and j < i else entry(i, j)
+@fault("learn_single_head", "exact-recovery")
+def symmetry_judged_by_the_first_row(oracle, d, norm_bound):
+    """Mirrors the upper triangle whenever the first row of W equals its first column."""
+    W, v = reference.learn_single_head(oracle, d=d, norm_bound=norm_bound)
+    if abs(W[0] - W[:, 0]).max() <= 1e-11 * abs(W).max():
+        W = np.triu(W) + np.triu(W, 1).T
     return W, v
 
 
-@fault("learn_single_head", "exact-recovery")
-def pivot_is_the_largest_signed_value(oracle):
-    """Repairs the zeros of v with the pivot argmax(v), where it needs argmax|v|."""
-    v, U = _values(oracle), np.eye(oracle.d)
-    U[abs(v) < 1e-4 * abs(v).max(), v.argmax()] = 1
-    return np.linalg.solve(U, _scores(oracle, U[:, None], np.eye(oracle.d), v)), v
+@fault("learn_low_rank", "low-rank-recovery")
+def rank_counted_by_eigenvalues(oracle, max_rank, measurements, norm_bound, rng):
+    """Truncates to the number of nonzero eigenvalues, which is below the rank if W is defective."""
+    W, v = reference.learn_low_rank(
+        oracle, max_rank=max_rank, measurements=measurements, norm_bound=norm_bound, rng=rng
+    )
+    L, s, R = np.linalg.svd(W)
+    r = int((abs(np.linalg.eigvals(W)) > 2e-4 * s[0]).sum())
+    return L[:, :r] * s[:r] @ R[:r], v
 
 
 @fault("learn_low_rank", "low-rank-recovery")
-def rank_by_explained_variance(oracle, measurements, rng):
-    """Cleans the solution by keeping the singular values that explain 99.99% of its energy."""
-    W, v = textbook.learn_low_rank(oracle, measurements=measurements, rng=rng)
-    U, s, Vt = np.linalg.svd(W)
-    r = np.searchsorted(np.cumsum(s**2), 0.9999 * (s @ s)) + 1
-    return U[:, :r] * s[:r] @ Vt[:r], v
+def features_without_value_are_padding(oracle, d, measurements, norm_bound, rng):
+    """Takes a feature with v_i = 0 for padding, and leaves it out of the query token."""
+    v = _read_v(oracle, d)
+    a, b = rng.standard_normal((2, measurements, d)) / np.sqrt(d * norm_bound)
+    b = b * (v != 0)
+    t = [_scores(oracle, u[None], q[None], v)[0, 0] for u, q in zip(a, b, strict=True)]
+    return reference.min_nuclear_norm(a, b, np.array(t)), v
 
 
-@fault("learn_low_rank", "low-rank-recovery")
-def features_without_value_ignored(oracle, measurements, rng):
-    """Shrinks the program to the support of v, as if the other features played no part."""
-    v = _values(oracle)
-    P = np.eye(oracle.d)[:, v != 0]
-    a, b = rng.standard_normal((2, measurements, P.shape[1]))
-    return P @ textbook.min_nuclear_norm(a, b, _scores(oracle, a @ P.T, b @ P.T, v)) @ P.T, v
+def _skeleton(oracle, v, U, Q, r, choose_rows):
+    """The W for which r columns and r chosen rows of U·W·Qᵀ determine the rest."""
+    C = _scores(oracle, U, Q[:r], v)
+    rows = choose_rows(C)
+    rest = C @ np.linalg.pinv(C[rows], rcond=1e-11) @ _scores(oracle, U[rows], Q[r:], v)
+    return np.linalg.solve(Q, np.linalg.solve(U, np.hstack([C, rest])).T).T
+
+
+def _pivot_rows(C):
+    C, rows = C.copy(), []
+    for _ in range(C.shape[1]):
+        sizes = (C**2).sum(axis=1)
+        sizes[rows] = -1
+        rows.append(int(sizes.argmax()))
+        if sizes[rows[-1]] > 0:
+            C -= np.outer(C @ C[rows[-1]], C[rows[-1]]) / sizes[rows[-1]]
+    return rows
+
+
+@fault("learn_low_rank_optimal", "optimal-low-rank")
+def sketch_starts_from_v(oracle, d, max_rank, norm_bound, rng):
+    """Uses v as the first sketch direction, which is wasted if W·v = 0."""
+    v = _read_v(oracle, d)
+    Q = np.linalg.qr(np.column_stack([v, rng.standard_normal((d, d - 1))]))[0].T / norm_bound
+    return _skeleton(oracle, v, _rows(v), Q, min(max_rank, d), _pivot_rows), v
+
+
+@fault("learn_low_rank_optimal", "optimal-low-rank")
+def longest_rows_assumed_independent(oracle, d, max_rank, norm_bound, rng):
+    """Picks the r longest rows without pivoting, though they may be copies of each other."""
+    v, r = _read_v(oracle, d), min(max_rank, d)
+    Q = np.linalg.qr(rng.standard_normal((d, d)))[0] / norm_bound
+    return _skeleton(oracle, v, _rows(v), Q, r, lambda C: np.argsort(-(C**2).sum(1))[:r]), v
 
 
 @fault("learn_noisy", "noisy-recovery")
-def entries_bounded_by_four_sigmas(oracle, norm_bound):
-    """Scales the probes for entries of at most 4B/d, as if the norm were spread over W."""
-    return textbook.learn_noisy(oracle, norm_bound=max(2, norm_bound * min(1, 4 / oracle.d)))
+def each_entry_gets_the_whole_budget(oracle, norm_bound, margin, eps_w, eps_v):
+    """Zeroes every entry below eps_w/2, as if the error were measured entry by entry."""
+    W, v = reference.learn_noisy(
+        oracle, norm_bound=norm_bound, margin=margin, eps_w=eps_w, eps_v=eps_v
+    )
+    return np.where(abs(W) < min(eps_w / 2, 0.01 * abs(W).max()), 0, W), v
 
 
 @fault("learn_noisy", "noisy-recovery")
-def small_entries_taken_for_noise(oracle, norm_bound, eps_w):
-    """Zeroes entries below ε_W/3, though many of them add up in the Frobenius norm."""
-    W, v = textbook.learn_noisy(oracle, norm_bound=norm_bound)
-    return np.where(abs(W) < eps_w / 3, 0, W), v
-
-
-@fault("learn_noisy", "noisy-recovery")
-def answers_cached_by_printed_batch(oracle, norm_bound):
-    """Caches answers under str(batch), which NumPy abbreviates for a large array."""
-    cache = {}
-
-    def ask(X):
-        if str(X) not in cache:
-            cache[str(X)] = oracle(X)
-        return cache[str(X)]
-
-    v, E, cached = _values(oracle), np.eye(oracle.d), Oracle(ask, oracle.d)
-    alpha = np.array([_weights(cached, e / norm_bound, E / 2, v) for e in E])
-    return 2 * norm_bound * textbook.clipped_logit(alpha), v
+def constant_matrix_taken_for_a_shift(oracle, d, norm_bound, margin, eps_w, eps_v):
+    """Returns 0 for a W with equal entries, believing that the softmax ignores a constant."""
+    W, v = reference.learn_noisy(
+        oracle, norm_bound=norm_bound, margin=margin, eps_w=eps_w, eps_v=eps_v
+    )
+    flat = d > 1 and np.ptp(W) < min(eps_w, 0.05 * abs(W).max())
+    return (W - W.mean() if flat else W), v
 
 
 @fault("learn_from_labels", "label-recovery")
-def zero_quadratic_form_means_zero(oracle, norm_bound, margin, eps):
-    """Finds the scores uᵀWu first, and returns W = 0 if they all vanish."""
-    d, width = oracle.d, eps / (2 * norm_bound * oracle.d)
-    v = _direction_from_labels(oracle, 1 - np.log(margin), min(eps, width / (10 * d**0.5)))
-    basis = _equal_angle_rows(v)
-    U = basis / norm_bound**0.5
-    T = np.diag(_scores_from_labels(oracle, U, U, width))
-    if abs(T).max() <= width:
-        return np.zeros((d, d)), v
-    i, j = np.nonzero(1 - np.eye(d))
-    T[i, j] = _scores_from_labels(oracle, U[i], U[j], width)
-    return -norm_bound * basis.T @ T @ basis, v
+def ratio_search_has_a_fixed_reach(oracle, norm_bound, margin, eps):
+    """Floors the margin at 1e-3, so the search cannot reach a fast-decaying v's last entries."""
+    return textbook.learn_from_labels(
+        oracle, norm_bound=norm_bound, margin=max(margin, 1e-3), eps=eps
+    )
 
 
 @fault("learn_from_labels", "label-recovery")
-def ratios_searched_in_a_fixed_range(oracle, norm_bound, eps):
-    """Ignores the margin, and seeks each ratio |v_i/v_1| within a fixed range of about 1e±4."""
-    return textbook.learn_from_labels(oracle, norm_bound=norm_bound, margin=1e-4, eps=eps)
+def features_ranked_by_counting_wins(oracle, d, norm_bound, margin, eps):
+    """Sorts the features by how many |v_j| each beats, so tied entries share one slot."""
+    E = np.diag(_read_v(oracle, d))
+    order = np.zeros(d, dtype=int)
+    for i in range(d):
+        order[sum(oracle((E[j] - E[i])[None]) > 0 for j in range(d) if j != i)] = i
+    P = np.eye(d)[:, order]
+    W, v = textbook.learn_from_labels(
+        _in_basis(oracle, P), norm_bound=norm_bound, margin=margin, eps=eps
+    )
+    return P @ W @ P.T, P @ v
 
 
 @fault("learn_orthogonal_heads", "orthogonal-heads")
-def coordinate_heads_taken_as_slices(oracle, bases, rng):
-    """Treats a basis of coordinate vectors as one slice, as if its coordinates were adjacent."""
-
-    def simplified(P):
-        used = np.flatnonzero(P.any(axis=1))
-        return np.eye(oracle.d)[:, used[0] : used[0] + len(used)] if len(used) == P.shape[1] else P
-
-    return textbook.learn_orthogonal_heads(oracle, bases=list(map(simplified, bases)), rng=rng)
-
-
-@fault("learn_orthogonal_heads", "orthogonal-heads")
-def equal_values_mean_tied_weights(oracle, bases, rng):
+def equal_values_taken_for_tied_heads(oracle, bases, norm_bound):
     """Reuses an earlier head's W when a head has the same v in its own coordinates."""
-    heads, known = [], {}
+    seen, heads = [], []
     for P in bases:
         local = _in_basis(oracle, P)
-        v = _values(local)
-        key = tuple(np.round(v / np.linalg.norm(v), 10)), f"{np.linalg.norm(v):.9e}"
-        if key not in known:
-            U = _equal_angle_rows(v)
-            known[key] = U.T @ _scores(local, U[:, None], np.eye(len(v)), v)
-        heads.append((P @ known[key] @ P.T, P @ v))
+        v = _read_v(local, P.shape[1])
+        tied = [W for W, u in seen if u.shape == v.shape and np.allclose(u, v, rtol=1e-9, atol=0)]
+        W = tied[0] if tied else _read_w(local, v, norm_bound)
+        seen.append((W, v))
+        heads.append((P @ W @ P.T, P @ v))
     return heads
 
 
-@fault("learn_multi_head", "multi-head-recovery", precise=True)
-def heads_followed_by_their_residues(oracle, max_heads, rng):
-    """Matches heads between columns by u·v_h, as if no two heads had the same v."""
+@fault("learn_orthogonal_heads", "orthogonal-heads")
+def basis_with_zero_rows_taken_for_a_slice(oracle, d, bases, norm_bound, rng):
+    """Takes any basis with a zero row for a slice of coordinates, though it may mix them."""
 
-    def by_residue(known, new, _bridge):
-        return [min(new, key=lambda pair: abs(pair[1] - c)) for _, c in known]
+    def simplify(P):
+        used = np.flatnonzero(abs(P).sum(axis=1))
+        return P if len(used) == d else np.eye(d)[:, used[: P.shape[1]]]
 
-    U, Q = _precise(rng.standard_normal((2, oracle.d, oracle.d)))
-    return _heads(oracle, max_heads, U, Q, oracle(Q[:1]), carry=by_residue)
-
-
-@fault("learn_multi_head", "multi-head-recovery", precise=True)
-def coordinate_query_tokens(oracle, max_heads, rng):
-    """Takes q_j = e_j, as if no two heads shared a column of W."""
-    U, Q = _precise(rng.standard_normal((oracle.d, oracle.d))), _precise(np.eye(oracle.d))
-    return _heads(oracle, max_heads, U, Q, oracle(Q[:1]))
+    return reference.learn_orthogonal_heads(
+        oracle, bases=[simplify(P) for P in bases], norm_bound=norm_bound, rng=rng
+    )
 
 
 @fault("learn_multi_head", "multi-head-recovery", precise=True)
-def duplicates_found_by_cosine(oracle, max_heads, rng):
+def heads_compared_by_cosine(oracle, d, max_heads, norm_bound, rng):
     """Merges heads whose W have cosine 1, though they may differ in temperature."""
 
     def same(A, B):
-        return A.size > 1 and (A * B).sum() > (1 - 1e-12) * np.linalg.norm(A) * np.linalg.norm(B)
+        A, B = _floats(A).ravel(), _floats(B).ravel()
+        return d > 1 and np.dot(A, B) > (1 - 1e-12) * np.linalg.norm(A) * np.linalg.norm(B)
 
-    return _merged(textbook.learn_multi_head(oracle, max_heads=max_heads, rng=rng), same)
+    heads = reference.learn_multi_head(oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng)
+    return _merge(heads, same)
+
+
+@fault("learn_multi_head", "multi-head-recovery", precise=True)
+def heads_fingerprinted_by_quadratic_form(oracle, max_heads, norm_bound, rng):
+    """Tells heads apart by x·W·x at a random x, which cannot see an antisymmetric difference."""
+    heads = reference.learn_multi_head(oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng)
+    x, zero = rng.standard_normal(oracle.d), norm_bound * mpmath.sqrt(mpmath.eps)
+    return _merge(heads, lambda A, B: abs(x @ (A - B) @ x) < zero)
+
+
+@fault("learn_multi_head", "multi-head-recovery", precise=True)
+def uniform_head_taken_for_an_empty_slot(oracle, max_heads, norm_bound, rng):
+    """Drops a head with W = 0 as unused, though it still averages the values."""
+    heads = reference.learn_multi_head(oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng)
+    return [(W, v) for W, v in heads if abs(W).max() > norm_bound * mpmath.sqrt(mpmath.eps)]
 
 
 @fault("learn_multi_head_stable", "multi-head-stability", precise=True)
-def silent_single_token_means_no_heads(oracle, max_heads, rng):
-    """Returns no heads if a random single token is answered by 0, though the v_h may cancel."""
-    U, Q = _precise(rng.standard_normal((2, oracle.d, oracle.d)))
-    base = oracle(Q[:1])
-    if abs(base) <= oracle.tolerance + 1000 * mpmath.eps:
-        return []
-    return _heads(oracle, max_heads, U, Q, base, measure=True)
+def singular_difference_taken_for_equality(oracle, max_heads, norm_bound, rng):
+    """Tests W = W' by the least singular value of the difference, and not by the greatest."""
+
+    def same(A, B):
+        return np.linalg.norm(_floats(A - B), -2) < 1e-9 * np.linalg.norm(_floats(A - B))
+
+    heads = reference.learn_multi_head_stable(
+        oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng
+    )
+    return _merge(heads, same)
 
 
 @fault("learn_multi_head_stable", "multi-head-stability", precise=True)
-def close_heads_merged_at_default_tolerance(oracle, max_heads, rng):
-    """Merges heads whose W pass np.allclose, whatever the precision of the answers."""
-    heads = textbook.learn_multi_head_stable(oracle, max_heads=max_heads, rng=rng)
-    return _merged(heads, np.allclose)
+def head_weight_summed_before_abs(oracle, max_heads, norm_bound, rng):
+    """Prunes a head by |sum(v)| in place of sum(|v|), so one with a centred v is dropped."""
+    heads = reference.learn_multi_head_stable(
+        oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng
+    )
+    return [(W, v) for W, v in heads if abs(v.sum()) > 1e-9 * abs(v).max()]
 
 
 @fault("learn_transformer", "transformer-recovery")
-def linearity_tested_on_the_axes(oracle, max_units, rng):
-    """Takes the feed-forward net for linear if TF(e_i) = −TF(−e_i) on every axis."""
-    W, A, w = textbook.learn_transformer(oracle, max_units=max_units, rng=rng)
-    plus, minus = _values(oracle), oracle(-np.eye(oracle.d)[:, None])
+def linearity_checked_on_the_axes(oracle, d, max_units, norm_bound, rng):
+    """Declares the net linear if TF(-e_i) = -TF(e_i) for every i, though kinks may balance."""
+    plus, minus = oracle(np.eye(d)[:, None]), oracle(-np.eye(d)[:, None])
+    W, A, w = reference.learn_transformer(
+        oracle, max_units=max_units, norm_bound=norm_bound, rng=rng
+    )
     if abs(plus + minus).max() <= 1e-12 * abs(plus).max():
-        return W, np.stack([plus, -plus], axis=1), np.array([1.0, -1.0])
+        return W, np.column_stack([plus, -plus]), np.array([1.0, -1.0])
     return W, A, w
 
 
 @fault("learn_transformer", "transformer-recovery")
-def output_weights_refitted_on_one_batch(oracle, max_units, rng):
-    """Polishes w by least squares on 32 random tokens, however many units there are."""
-    W, A, _ = textbook.learn_transformer(oracle, max_units=max_units, rng=rng)
-    Z = rng.standard_normal((32, oracle.d))
-    even = oracle(Z[:, None]) + oracle(-Z[:, None])
-    v = _values(oracle) - oracle(-np.eye(oracle.d)[:, None])
+def unit_signs_removed_entrywise(oracle, max_units, norm_bound, rng):
+    """Compares units up to sign by their entrywise |a|, so (1, 1) and (1, -1) are merged."""
+    W, A, w = reference.learn_transformer(
+        oracle, max_units=max_units, norm_bound=norm_bound, rng=rng
+    )
     sizes = np.linalg.norm(A, axis=0)
-    A = A[:, sizes > 1e-8 * sizes.max()]
-    A = A / np.linalg.norm(A, axis=0)
-    copies = {j for i, j in combinations(range(A.shape[1]), 2) if abs(A.T[i] @ A.T[j]) > 1 - 1e-13}
-    A = np.delete(A, list(copies), axis=1)
-    w = np.linalg.lstsq(abs(Z @ A), even)[0]
-    A, w = A[:, np.argsort(-abs(w))[:max_units]], w[np.argsort(-abs(w))[:max_units]]
-    linear = (v - A @ w) / 2
-    return W, np.column_stack([A, linear, -linear]), np.append(w, [1, -1])
-
-
-@fault("learn_low_rank_optimal", "optimal-low-rank")
-def rank_counted_by_eigenvalues(oracle, max_rank, rng):
-    """Trims W to as many singular values as it has nonzero eigenvalues."""
-    W, v = textbook.learn_low_rank_optimal(oracle, max_rank=max_rank, rng=rng)
-    U, s, Vt = np.linalg.svd(W)
-    r = (abs(np.linalg.eigvals(W)) > 1e-7 * s[0]).sum()
-    return U[:, :r] * s[:r] @ Vt[:r], v
-
-
-@fault("learn_low_rank_optimal", "optimal-low-rank")
-def skeleton_rows_chosen_by_norm(oracle, max_rank, rng):
-    """Takes the r longest rows for the skeleton, as if long rows were independent."""
-    v, d, r = _values(oracle), oracle.d, min(max_rank, oracle.d)
-    U, Q = _leaning_rows(v), np.linalg.qr(rng.standard_normal((d, d)))[0]
-    T = _scores(oracle, U[:, None], Q[:r], v)
-    if r < d:
-        rows = np.argsort(-np.linalg.norm(T, axis=1))[:r]
-        rest = _scores(oracle, U[rows, None], Q[r:], v)
-        T = np.hstack([T, T @ np.linalg.lstsq(T[rows], rest, rcond=1e-11)[0]])
-    return np.linalg.solve(U, T) @ Q, v
+    units = [(a / s, c * s) for a, c, s in zip(A.T, w, sizes, strict=True) if s > 0]
+    kinks = _merge(units, lambda a, b: abs(abs(a) - abs(b)).max() < 1e-7)
+    if len(kinks) > max_units or len(kinks) == len(units):
+        return W, A, w
+    linear = A @ w - sum(a * c for a, c in kinks)
+    columns, weights = zip(*kinks, (linear / 2, 1.0), (-linear / 2, -1.0), strict=True)
+    return W, np.column_stack(columns), np.array(weights)
 
 
 @fault("learn_noisy_margin_free", "margin-free-noise")
-def rotation_without_the_antipodal_case(oracle, norm_bound):
-    """Rotates (1, …, 1) to v by Rodrigues' formula, which divides by 1 + cos θ."""
-    v, d = _values(oracle), oracle.d
-    n, ones = v / np.linalg.norm(v), np.full(d, d**-0.5)
-    K = np.outer(n, ones) - np.outer(ones, n)
-    P = np.eye(d) + K + K @ K / (1 + n @ ones) if d > 1 else np.eye(1)
-    P /= np.linalg.norm(P, axis=0)
+def dense_in_one_of_two_bases(oracle, d, norm_bound):
+    """Probes in the coordinate or the cosine basis, assuming v has no zero in one of them."""
+    v = _read_v(oracle, d)
+    cosines = np.cos(np.pi * np.outer(np.arange(d) + 0.5, np.arange(d)) / d)
+    P = max(np.eye(d), cosines / np.linalg.norm(cosines, axis=0), key=lambda P: abs(v @ P).min())
     W, _ = textbook.learn_noisy(_in_basis(oracle, P), norm_bound=norm_bound)
     return P @ W @ P.T, v
 
 
-@fault("learn_noisy_margin_free", "margin-free-noise")
-def denominator_given_a_floor(oracle, norm_bound):
-    """Guards the division by u·v with an absolute floor of 1e-8, whatever the size of v."""
-    v = _values(oracle)
-    basis = _equal_angle_rows(v)
-    local = oracle(basis[:, None])
-    y = _ask(oracle, basis[:, None] / norm_bound, basis / 2)
-    alpha = (y - local / 2) / np.maximum(local[:, None] / norm_bound, 1e-8)
-    return 2 * norm_bound * basis.T @ textbook.clipped_logit(alpha) @ basis, v
+@fault("learn_noisy_sharp", "sharp-noise")
+def faint_head_taken_for_no_head(oracle, norm_bound, min_norm, eps_w, eps_v):
+    """Returns the zero head if v is within eps_v of 0, though W must still be found."""
+    W, v = reference.learn_noisy_sharp(
+        oracle, norm_bound=norm_bound, min_norm=min_norm, eps_w=eps_w, eps_v=eps_v
+    )
+    return (0 * W, 0 * v) if np.linalg.norm(v) < eps_v / 2 else (W, v)
 
 
 @fault("learn_multi_head_transformer", "multi-head-transformer", precise=True)
-def averaging_head_pruned(oracle, max_heads, max_units, rng):
-    """Prunes a head whose W is 0 as unused, though it passes on the mean of the tokens."""
-    W, A, w = textbook.learn_multi_head_transformer(
-        oracle, max_heads=max_heads, max_units=max_units, rng=rng
+def live_units_must_read_every_head(oracle, max_heads, max_units, norm_bound, rng):
+    """Keeps a unit only if all of its heads' blocks are nonzero, where any one would do."""
+    W, A, w = reference.learn_multi_head_transformer(
+        oracle, max_heads=max_heads, max_units=max_units, norm_bound=norm_bound, rng=rng
     )
-    sizes = abs(W.astype(float)).max(axis=(1, 2))
-    used = sizes >= 1e-20 * sizes.max()
-    return W[used], A[used], w
+    blocks = abs(_floats(A)).max(axis=1)
+    live = (blocks > 1e-10 * blocks.max(axis=0)).all(axis=0)
+    return W, A[:, :, live], w[live]
 
 
 @fault("learn_multi_head_by_saturation", "multi-head-saturation")
-def heads_told_apart_by_spectrum(oracle, max_rank, rng):
-    """Takes two heads for one that was found twice if their singular values agree."""
+def heads_identified_by_key_space(oracle, d, max_rank, norm_bound, rng):
+    """Merges low-rank heads with the same column space, though heads may share their keys."""
 
-    def same(A, B):
-        s, t = np.linalg.svd(np.stack([A, B]), compute_uv=False)
-        return np.linalg.norm(s - t) <= 1e-6 * np.linalg.norm(s)
+    def rank(M):
+        return np.linalg.matrix_rank(M, tol=1e-6 * np.linalg.norm(M))
 
-    heads = reference.learn_multi_head_by_saturation(oracle, max_rank=max_rank, rng=rng)
-    return _merged(heads, same)
+    heads = reference.learn_multi_head_by_saturation(
+        oracle, max_rank=max_rank, norm_bound=norm_bound, rng=rng
+    )
+    return _merge(heads, lambda A, B: rank(A) == rank(B) == rank(np.hstack([A, B])) < d)

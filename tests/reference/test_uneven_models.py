@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from attention_claims import NotIdentifiable, reference
+from attention_claims.harness.truth.models import Attention, Transformer
 
 from .models import error_in_w, function, head, oracle_of
 
@@ -40,3 +41,17 @@ def test_a_faint_unit_does_not_stop_the_walk(faintness):
     z = np.random.default_rng(0).normal(size=(100, 2))
     miss = np.maximum(z @ found_A, 0) @ found_w - np.maximum(z @ A, 0) @ w
     assert abs(miss).max() < 1e-8  # half of the digits, as the learner checks for itself
+
+
+def test_units_that_nearly_cancel_are_recovered():
+    a, w = np.array([1.0, -0.5]), np.array([0.7, -0.700_007])
+    model = Transformer(np.eye(2)[None], np.stack([a, a], axis=1)[None], w)
+    _, A, signs = reference.learn_transformer(oracle_of(model.answer, 2), max_units=2, rng=0)
+    assert A @ signs == pytest.approx(a * w.sum(), rel=1e-6)  # five digits cancel
+
+
+def test_heads_that_are_a_right_angle_apart_are_recovered():
+    W = np.array([[[1, 1], [0, 0]], [[-1, -1], [0, 0]], [[-1, 1], [0, 0]]])
+    oracle = oracle_of(Attention.of((W_h, [1, 1]) for W_h in W).function(100), 2, 100)
+    found = reference.learn_multi_head(oracle, max_heads=3, rng=0)
+    assert sorted(W_h.astype(float).round(12).tolist() for W_h, _ in found) == sorted(W.tolist())

@@ -195,9 +195,9 @@ class _FromLabels(Allowance):
 
     def terms(self, instance: Instance, is_precise: bool = False, is_steep: bool = False) -> Terms:
         # Each log|v_i/v_1| is known to 3 + ln(1/μ) roundings, and that enters all d² scores. W is
-        # B times the scores. This allows 8 times as much, and v itself needs that at any B.
+        # B times the scores. This allows 8 times as much, and v needs its d ratios at any B.
         d, B, mu, eps = (instance.arguments[name] for name in ("d", "norm_bound", "margin", "eps"))
-        least = 8 * _rounding(instance) * (3 + math.log(1 / mu)) * max(1, B * d)
+        least = 8 * _rounding(instance) * (3 + math.log(1 / mu)) * max(1, B) * d
         obstacle = None if eps >= least else f"an ε below {float(least):.2g} is lost in rounding"
         terms = Terms(instance.digits, least, least, None, self.success_rate, obstacle=obstacle)
         return replace(terms, is_due=instance.float32 or eps >= ROOM * least)

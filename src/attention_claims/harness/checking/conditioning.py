@@ -128,10 +128,11 @@ def kinks(instance: Instance) -> float:
             lines.append(line)
             jumps.append(weight)
     signals = [*_nonzero(jumps), *np.linalg.norm(A @ w, axis=1)]
-    if not min(signals) or (angle := least_angle(np.array(lines))) < 3e-3:
+    # A walk takes differences of nearby answers, which leaves too few digits for a fainter signal.
+    faintest = float(min(signals) / (abs(weights).sum() or 1))
+    if faintest < 1e-6 or (angle := least_angle(np.array(lines))) < 3e-3:
         return math.inf
-    weakness = max(1.0, 1e-3 * float(abs(weights).sum() / min(signals)))
-    return weakness * max(1.0, 0.04 / angle) * _smallness(model.W)
+    return max(1.0, 1e-3 / faintest) * max(1.0, 0.04 / angle) * _smallness(model.W)
 
 
 def _angle(a: Array, b: Array) -> float:
