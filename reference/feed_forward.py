@@ -71,6 +71,8 @@ class Walk:
 
     def z(self, X: Array) -> Array:
         X = cast(self.oracle, X)
+        if X.shape[-2] == 1:  # a lone token gets all of each head's attention
+            return np.tile(X[..., 0, :], len(self.Ws))
         return np.concatenate([pooled(X, W) for W in self.Ws], axis=-1)
 
     def net(self) -> tuple[Array, Array]:
@@ -136,11 +138,11 @@ class Walk:
         for step in 8.0 ** -np.arange(1, 7):
             X = self.at(t) + step * self.tokens(size + 2, self.ends.shape[1])
             X[-1] = self.at(t)  # or all of them might lie beyond a kink
-            Z, y = self.z(X), self.oracle(X)
+            Z, (y, mirrored) = self.z(X), np.split(self.oracle([*X, -X[0]]), [-1])
             inverse = solve(Z[:size], cast(self.oracle, np.eye(size)))
             gradient = solve(Z[:size], y[:size, None])[:, 0]
             # Units that cancel in this piece still leave their rounding, hence |TF(−X)|.
-            scale = max(norm(gradient) * norm(Z[0]), abs(self.oracle(-X[0])))
+            scale = max(norm(gradient) * norm(Z[0]), abs(mirrored[0]))
             answer_error = scale * self.noise + self.oracle.tolerance
             leverage = 1 + abs(Z[size:] @ inverse).sum(axis=1)
             if (

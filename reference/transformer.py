@@ -123,18 +123,19 @@ def _feed_forward(
     # Two kinks that fall together look like one unit, and fresh queries can miss the thin wedge
     # between them. They will not fall together on a second circle too.
     counts, trouble = set[int](), "no two walks found the same number of units"
+    assumed = noise
     for _ in range(WALKS):
-        walk = Walk(oracle, Ws, noise, max_units, rng)
+        walk = Walk(oracle, Ws, assumed, max_units, rng)
         try:
             A, w = walk.net()
         except NotConverged as failure:
             trouble = str(failure)
-            if isinstance(failure, NotLinear):  # units that cancel leave more rounding
-                noise = min(1000 * noise, WORST_NOISE)
+            # Units that cancel leave more rounding, but to assume too much hides a faint unit.
+            assumed = min(1000 * assumed, WORST_NOISE) if isinstance(failure, NotLinear) else noise
             continue
-        fresh = [X for length in (1, 2, 3, 5) for X in walk.tokens(4, length)]
-        y = np.array([oracle(X) for X in fresh])
-        ours = np.array([np.maximum(walk.z(X) @ A, 0) @ w for X in fresh])
+        fresh = [walk.tokens(4, length) for length in (1, 2, 3, 5)]
+        y = np.concatenate([oracle(X) for X in fresh])
+        ours = np.concatenate([np.maximum(walk.z(X) @ A, 0) @ w for X in fresh])
         count = sum(map(walk.matters, A.T[:-2]))  # a fainter unit may show on one circle only
         if abs(ours - y).max() > abs(y).max() * error**0.5:  # half of the digits must agree
             trouble = "the net that was found disagrees with fresh queries"

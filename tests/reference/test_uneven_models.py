@@ -5,6 +5,7 @@ import pytest
 
 from attention_claims import NotIdentifiable, reference
 from attention_claims.harness.truth.models import Attention, Transformer
+from attention_claims.reference.feed_forward import NotLinear, Walk
 
 from .models import error_in_w, function, head, oracle_of
 
@@ -48,6 +49,21 @@ def test_units_that_nearly_cancel_are_recovered():
     model = Transformer(np.eye(2)[None], np.stack([a, a], axis=1)[None], w)
     _, A, signs = reference.learn_transformer(oracle_of(model.answer, 2), max_units=2, rng=0)
     assert A @ signs == pytest.approx(a * w.sum(), rel=1e-6)  # five digits cancel
+
+
+def test_a_faint_unit_among_many_is_found_after_an_unlucky_walk(monkeypatch):
+    angles, w = np.array([0, 0.006, 0.012, 1, 2]), np.array([1, 0.003, -1, 1, 1])
+    A = np.stack([np.cos(angles), np.sin(angles)])
+    model, net = Transformer(np.eye(2)[None], A[None], w), Walk.net
+
+    def unlucky(walk):
+        monkeypatch.setattr(Walk, "net", net)
+        raise NotLinear
+
+    for seed in range(10):
+        monkeypatch.setattr(Walk, "net", unlucky)
+        found = reference.learn_transformer(oracle_of(model.answer, 2), max_units=5, rng=seed)
+        assert found[1] @ found[2] == pytest.approx(A @ w)
 
 
 def test_heads_that_are_a_right_angle_apart_are_recovered():
