@@ -83,21 +83,24 @@ def test_general_position_exists(coq):
     coq.proves("general_position_exists")
 
 
+def recover(impl, draw, model, label="Gaussian weights", digits=150, **given):
+    """Hold the reference to its own accuracy, which is more than others are asked for."""
+    H = len(model.W)
+    instance = draw.instance(LEARNER, model, label, digits=digits, max_heads=H, **given)
+    return impl.solve(instance, ten_to(reference_digits_lost(H) - digits))
+
+
 @check(Evidence.PROPERTY, judges=LEARNER)
 def test_counterexample_of_paper_a(impl, expect, draw):
     """Heads (W, λ_h·b), which A shows cannot be told apart, come back as the one head (W, b)."""
     W, b = draw.heads(3, 1).heads[0]
     for share in (0.25, 0.5):
         model = Attention.of([(W, share * cases.on_grid(b)), (W, (1 - share) * cases.on_grid(b))])
-        run = impl.solve(draw.instance(LEARNER, model, "a split", max_heads=2))
+        if impl.is_reference:
+            run = recover(impl, draw, model, "a split", digits=120)
+        else:
+            run = impl.solve(draw.instance(LEARNER, model, "a split", max_heads=2))
         expect.equal("heads returned", len(run.result), 1)
-
-
-def recover(impl, draw, model, label="Gaussian weights", digits=150, **given):
-    """Hold the reference to its own accuracy, which is more than others are asked for."""
-    H = len(model.W)
-    instance = draw.instance(LEARNER, model, label, digits=digits, max_heads=H, **given)
-    return impl.solve(instance, ten_to(reference_digits_lost(H) - digits))
 
 
 @check(Evidence.PRECISION, judges=LEARNER, reference_only=True)

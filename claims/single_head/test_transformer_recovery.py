@@ -123,9 +123,11 @@ def test_count_for_w(expect, draw, reference, settings):
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
 def test_reference_outside_the_hypotheses(impl, draw):
-    """Aw = 0, and too many units, are refused by name."""
+    """Parallel units are merged. Aw = 0, and too many units, are refused by name."""
     model = draw.transformer(3, 1, 3)
-    a, b, _ = cases.on_grid(model.A[0].T)
+    a, b, c = cases.on_grid(model.A[0].T)
+    A, w = np.array([[a, 2 * a, -a, b, c]]).mT, np.array([1, 1, -0.5, 1, -1])
+    impl.solve(draw.instance(LEARNER, Transformer(model.W, A, w), "parallel units", max_units=5))
     even = Transformer(model.W, np.array([[a, b, a + b]]).mT, np.array([1.0, 1, -1]))
     for digits in (None, 40):
         instance = draw.instance(LEARNER, even, "Aw = 0", digits=digits, max_units=3)

@@ -127,7 +127,8 @@ class Allowance:
                 terms, obstacle="the claim has no bounds for float32", is_impossible=True
             )
         if (factor := self.conditioning(instance)) > 1:
-            terms = replace(terms, bound=accuracy * factor, is_due=factor <= DOUBTFUL)
+            is_due = factor <= DOUBTFUL and not conditioning.units_cancel(instance)
+            terms = replace(terms, bound=accuracy * factor, is_due=is_due)
         is_hopeless = factor > 1 and terms.bound > HOPELESS
         if not (is_hopeless or (is_steep and instance.model)):
             return terms
@@ -263,7 +264,8 @@ class _ByDecoding(Allowance):
         if is_steep or is_loud or bound > HOPELESS or (most > 1 and instance.arguments["d"] > 3):
             return replace(terms, obstacle="float64 is too coarse to decode such an instance")
         # Two heads leave a learner that bounds its own error no digit to spare.
-        return replace(terms, is_due=most == 1 or harder == 0)
+        is_due = most == 1 or harder == 0
+        return replace(terms, is_due=is_due and not conditioning.units_cancel(instance))
 
 
 class _BySaturation(Allowance):

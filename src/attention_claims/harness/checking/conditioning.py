@@ -104,19 +104,36 @@ def least_angle(rows: Array) -> float:
 def kinks(instance: Instance) -> float:
     """Units that are weak or nearly parallel, and a weak odd part.
 
-    Exactly parallel units are one kink, or none if they cancel. Where several heads agree, a unit
-    acts by the sum of its parts. If those sums are parallel or 0, a walk meets their kinks at once.
+    Where several heads agree, a unit acts by the sum of its parts. If those sums are parallel or
+    0, a walk meets their kinks at once.
     """
     model = instance.model
     assert isinstance(model, Transformer)
+    if len(A := _floats(model.A)) > 1 and len(model.w) > 1:
+        sums = A.sum(axis=0).T
+        is_faint = np.linalg.norm(sums, axis=1) < 0.01 * np.linalg.norm(A, axis=(0, 1))
+        if is_faint.any() or least_angle(sums) < 1e-3:
+            return math.inf
+    lines, signals = _signals(model)
+    # A walk takes differences of nearby answers, which leaves too few digits for a fainter signal.
+    if (faintest := float(signals.min())) < 1e-6 or (angle := least_angle(lines)) < 3e-3:
+        return math.inf
+    return max(1.0, 1e-3 / faintest) * max(1.0, 0.04 / angle) * _smallness(model.W)
+
+
+def units_cancel(instance: Instance) -> bool:
+    """Whether every answer has lost three digits, to terms that a learner cannot see."""
+    return isinstance(instance.model, Transformer) and _signals(instance.model)[1].max() < 1e-3
+
+
+def _signals(model: Transformer) -> tuple[Array, Array]:
+    """The kinks' normals, and the size of each kink and each A_h·w as a share of all units'.
+
+    Exactly parallel units are one kink, or none if they cancel.
+    """
     A, w = _floats(model.A), _floats(model.w)
     units = A.reshape(-1, len(w)).T
     weights = w * np.linalg.norm(units, axis=1)
-    if len(A) > 1 and len(w) > 1:
-        sums = A.sum(axis=0).T
-        is_faint = np.linalg.norm(sums, axis=1) < 0.01 * np.linalg.norm(units, axis=1)
-        if is_faint.any() or least_angle(sums) < 1e-3:
-            return math.inf
     lines: list[Array] = []
     jumps: list[float] = []
     for unit, weight in zip(units[weights != 0], weights[weights != 0], strict=True):
@@ -127,12 +144,8 @@ def kinks(instance: Instance) -> float:
         else:
             lines.append(line)
             jumps.append(weight)
-    signals = [*_nonzero(jumps), *np.linalg.norm(A @ w, axis=1)]
-    # A walk takes differences of nearby answers, which leaves too few digits for a fainter signal.
-    faintest = float(min(signals) / (abs(weights).sum() or 1))
-    if faintest < 1e-6 or (angle := least_angle(np.array(lines))) < 3e-3:
-        return math.inf
-    return max(1.0, 1e-3 / faintest) * max(1.0, 0.04 / angle) * _smallness(model.W)
+    signals = np.array([*_nonzero(jumps), *np.linalg.norm(A @ w, axis=1)])
+    return np.array(lines), signals / (abs(weights).sum() or 1)
 
 
 def _angle(a: Array, b: Array) -> float:
