@@ -43,7 +43,7 @@ def is_sound(claim, words, status, output):
     """Only a constant below the sharp one makes a statement false."""
     if status == 4:
         return f"ERROR: {claim}: " in output
-    return status == int("--claims-set=lipschitz=0.001" in words)
+    return status == any(f"--claims-set={s}" in words for s in ("lipschitz=0.001", "constant=0.1"))
 
 
 @pytest.mark.slow

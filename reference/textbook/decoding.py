@@ -21,7 +21,8 @@ def decode(g: Array) -> list[tuple[Real, Real]]:
     """The pairs (r_h, c_h), by rising r. The poles of g are at −r_h, with residues c_h·r_h."""
     with suppress(*NO_SOLUTION):
         P, Q = fit_rational(g)
-        poles = mpmath.polyroots(Q, maxsteps=500, extraprec=100)
+        # polyroots wants a small absolute error, which takes more bits for a huge root.
+        poles = mpmath.polyroots(Q, maxsteps=500, extraprec=100 + mpmath.mp.prec)
         slopes = [mpmath.polyval(Q, pole, derivative=True)[1] for pole in poles]
         c = [mpmath.polyval(P, p) / slope / -p for p, slope in zip(poles, slopes, strict=True)]
         # Too much noise moves the poles off the negative real axis.

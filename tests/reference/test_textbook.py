@@ -3,11 +3,13 @@
 import subprocess
 import sys
 
+import mpmath
 import numpy as np
 import pytest
 
 from attention_claims import Oracle
 from attention_claims.reference import textbook
+from attention_claims.reference.textbook.decoding import decode
 
 from .models import error_in_w, function, head, oracle_of
 
@@ -62,6 +64,16 @@ def test_outside_the_hypotheses_the_result_is_wrong_and_no_refusal(name, broken,
 def test_more_measurements_than_entries_may_disagree_by_rounding():
     found = textbook.learn_low_rank(oracle_of(function([(0 * W, V)]), 2), measurements=9, rng=0)
     assert error_in_w([found], [(0 * W, V)]) < 1e-12
+
+
+@pytest.mark.parametrize("score", range(60, 140, 10))
+def test_a_huge_score_is_decoded(score):
+    with mpmath.workdps(480):
+        r = mpmath.exp(score)
+        _, (found, _) = decode(
+            np.array([mpmath.mpf(1) / (1 + m) + r / (r + m) for m in range(1, 5)])
+        )
+        assert abs(found / r - 1) < 1e-100
 
 
 def test_importing_it_leaves_the_convex_solver_alone():

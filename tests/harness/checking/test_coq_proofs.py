@@ -125,6 +125,6 @@ def test_the_models_agree_until_one_side_changes(proofs, monkeypatch, draw):
     # The values are below 100, and take some tens of roundings.
     assert all(abs(value.in_float64 - value.in_coq) <= 1e-12 for value in values)
 
-    honest = models._heads_function
-    monkeypatch.setattr(models, "_heads_function", lambda W, *rest: honest(W.mT, *rest))
+    honest = models.PreciseHeads
+    monkeypatch.setattr(models, "PreciseHeads", lambda W, *rest: honest(W.mT, *rest))
     assert any(value.in_python != value.in_coq for value in draw(proofs, np.random.default_rng(0)))

@@ -23,7 +23,7 @@ def test_the_proof_is_computed(audit):
     done = audit("-k", "test_theorem or expected_ratio", "-v", "--claims-require-proofs")
     proofs = {claim["id"]: claim["proof"] for claim in done.results["claims"]}
     assert (proofs["exact-recovery"], proofs["noisy-recovery"]) == ("proved", "proved")
-    assert (proofs["low-rank-recovery"], proofs["rop-recovery"]) == ("conditional", "none")
+    assert (proofs["low-rank-recovery"], proofs["rop-recovery"]) == ("conditional", "conditional")
     assert "forall W v, nonzero d v" in done.output
     assert "no proof of exact-recovery, multi-head-recovery: they were not run" in done.output
 

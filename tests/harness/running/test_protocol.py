@@ -65,7 +65,9 @@ def test_the_javascript_example_passes(audit):
 def test_a_thousand_digits_survive_the_trip(audit, program):
     done = audit(program(RELAY), "--claims-id=exact-recovery", "--claims-profile=quick")
     assert done.status == 0
-    assert mpmath.mpf(done.claim("exact-recovery")["headline"]["value"]) < mpmath.mpf("1e-990")
+    checks = {check["name"]: check for check in done.claim("exact-recovery")["checks"]}
+    finest = checks["guarantee[precise]"]["series"]["error by precision"][0]
+    assert mpmath.mpf(finest["error"]) < mpmath.mpf("1e-990")
 
 
 @pytest.mark.parametrize(
