@@ -105,11 +105,13 @@ def test_error_is_linear_in_the_noise(impl, expect, draw, settings):
 def test_constant_grows_as_heads_approach(impl, expect, draw):
     """C grows as gap⁻³, as the residue of a pole does beside its neighbour."""
     (W, step), v = draw.heads(2, 2).W, draw.heads(2, 2).v
-    gaps, constants, tau = [1e-4, 1e-6, 1e-8, 1e-10], [], ten_to(-90)
+    # The error in W grows as gap⁻², with a constant that one probe can make a million times that
+    # of v. So the gaps must be tiny before the cube is sure to lead.
+    gaps, constants, tau = [1e-12, 1e-14, 1e-16, 1e-18], [], ten_to(-90)
     instance = draw.instance(LEARNER, Attention(np.array([W, W]), v), digits=120, max_heads=2)
     for gap in gaps:
-        model = Attention(np.array([W, W + gap * step]), v).at_precision(120)
+        with mpmath.workdps(120):
+            model = Attention(np.array([W, W + step * mpmath.mpf(gap)]), v).at_precision(120)
         constants.append(impl.run(noisy(replace(instance, model=model), tau)).error / tau)
         expect.row("C by gap", gap=gap, C=constants[-1])
-    # The next term is smaller by the gap itself, and 0.1 still tells −3 from −2 and −4.
-    expect.at_most("|exponent + 3|", abs(slope(gaps, constants) + 3), 0.1)
+    expect.at_most("|exponent + 3|", abs(slope(gaps, constants) + 3), 0.1)  # tells −3 from −2
