@@ -37,7 +37,7 @@ CORNERS = Source(
 STRUCTURED = Source(
     "structured", "Zeros, ties, symmetry and any scale, at many sizes", "any", "structured", 1
 )
-STEEP = Source("steep", "Entries of W up to 20", "any", "steep", 0.03)
+STEEP = Source("steep", "Entries of W up to 20", "any", "steep", 0.1)
 LARGE = Source("large", "One size at a time is large", "small", "Gaussian", 0.025)
 RELIABLE = Source(
     "reliable",
