@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from attention_claims.harness.running.polling import Poller
+
 KEPT_OUTPUT = 4000
 """Bytes of a child's latest output that are kept for a report."""
 
@@ -37,6 +39,7 @@ class Child:
         assert self._process.stdin
         assert self._process.stdout
         self.stdin, self.stdout = self._process.stdin, self._process.stdout
+        self.poller = Poller(self.stdout)
         self.timed_out = False
         self._output, self.printed = b"", 0
         self._listener = threading.Thread(target=self._listen, daemon=True)

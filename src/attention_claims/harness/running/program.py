@@ -168,6 +168,7 @@ class Program:
         assert self._child
         with suppress(BrokenPipeError):  # what it wrote before it left may say why
             self._wire.write(self._child.stdin, message, digits)
+        self._child.poller.wait()
         return self._wire.read(self._child.stdout, digits)
 
     @contextmanager

@@ -22,6 +22,7 @@ from attention_claims.contract import Array, Oracle
 from attention_claims.contract.errors import REFUSALS
 from attention_claims.contract.numbers import precision
 from attention_claims.harness.running.loading import Loaded, LoadError, call, load
+from attention_claims.harness.running.polling import Poller
 
 Message = dict[str, Any]
 
@@ -31,6 +32,7 @@ class Pipe:
 
     def __init__(self) -> None:
         self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self._poller = Poller(self._in)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         # Held from a query to its answer, so that neither threads nor forked processes can cross.
@@ -44,6 +46,7 @@ class Pipe:
         self._out.flush()
 
     def receive(self) -> Message:
+        self._poller.wait()
         try:
             return dict(pickle.load(self._in))
         except EOFError:
