@@ -31,7 +31,8 @@ DIAGNOSES = {
 @pytest.mark.parametrize("name", FAULTS, ids=lambda name: f"{FAULTS[name].claim}-catches-{name}")
 def test_fault_is_caught(audit, monkeypatch, request, name):
     fault = FAULTS[name]
-    request.applymarker(pytest.mark.xfail(name in MISSED, reason=MISSED.get(name, "")))
+    if name in MISSED:
+        request.applymarker(pytest.mark.xfail(reason=MISSED[name], strict=True))
     monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
     done = audit(
         fault.spec, f"--claims-id={fault.claim}", "-x", *["--tb=no"] * (name != "cached_by_width")

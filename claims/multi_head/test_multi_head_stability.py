@@ -105,8 +105,8 @@ def test_error_is_linear_in_the_noise(impl, expect, draw, settings):
 def test_constant_grows_as_heads_approach(impl, expect, draw):
     """C grows as gap⁻³, as the residue of a pole does beside its neighbour."""
     (W, step), v = draw.heads(2, 2).W, draw.heads(2, 2).v
-    # The error in W grows as gap⁻², with a constant that one probe can make a million times that
-    # of v. So the gaps must be tiny before the cube is sure to lead.
+    # Another term grows as gap⁻², and one unlucky probe can make its constant far larger. So the
+    # gaps must be tiny before the cube is sure to lead.
     gaps, constants, tau = [1e-12, 1e-14, 1e-16, 1e-18], [], ten_to(-90)
     instance = draw.instance(LEARNER, Attention(np.array([W, W]), v), digits=120, max_heads=2)
     for gap in gaps:

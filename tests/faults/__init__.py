@@ -12,9 +12,8 @@ FAULTS = {}
 
 MISSED = {
     "walk_with_a_single_token": "it shows only on instances that the audit almost always skips",
-    "equal_local_values_share_a_matrix": "some seeds draw no instance on which it shows",
 }
-"""The faults that the audit misses at times, and why. The published table counts them too."""
+"""The faults that the audit is known to miss, and why. The published table counts them too."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Coq in the claims: what counts as proved, and what happens without it."""
 
 import os
-import re
 import shutil
 import sys
 from dataclasses import replace
@@ -26,8 +25,8 @@ def test_the_proof_is_computed(audit):
     assert (proofs["exact-recovery"], proofs["noisy-recovery"]) == ("proved", "proved")
     assert (proofs["low-rank-recovery"], proofs["rop-recovery"]) == ("conditional", "conditional")
     assert "forall W v, nonzero d v" in done.output
-    unwrapped = " ".join(done.output.split())
-    assert re.search(r"no proof of exact-recovery, [^:]*: they were not run", unwrapped)
+    told = "no proof of exact-recovery, label-recovery, multi-head-recovery: they were not run"
+    assert told in " ".join(done.output.split())
 
 
 @pytest.mark.slow
