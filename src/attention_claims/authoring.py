@@ -4,7 +4,6 @@ from attention_claims.contract import NotConverged, NotIdentifiable, Oracle, Pre
 from attention_claims.contract.functions import Function
 from attention_claims.contract.numbers import as_mpf
 from attention_claims.harness.checking import luck, sensing
-from attention_claims.harness.checking.allowances import Allowance
 from attention_claims.harness.checking.distance import (
     IN_V,
     IN_W,
@@ -16,6 +15,7 @@ from attention_claims.harness.checking.distance import (
 from attention_claims.harness.checking.kinds import errors
 from attention_claims.harness.checking.rates import clopper_pearson
 from attention_claims.harness.checking.symbolic import column, sigmoid, symbols
+from attention_claims.harness.checking.terms import Allowance
 from attention_claims.harness.claim import Claim, Setting, check
 from attention_claims.harness.instances import cases, strategies
 from attention_claims.harness.instances.direct import (

@@ -123,7 +123,8 @@ def kinks(instance: Instance) -> float:
 
 def units_cancel(instance: Instance) -> bool:
     """Whether every answer has lost three digits, to terms that a learner cannot see."""
-    return isinstance(instance.model, Transformer) and _signals(instance.model)[1].max() < 1e-3
+    assert isinstance(instance.model, Transformer)
+    return bool(_signals(instance.model)[1].max() < 1e-3)
 
 
 def _signals(model: Transformer) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from attention_claims.contract import Real
 from attention_claims.harness.checking import rates
-from attention_claims.harness.checking.allowances import ALLOWANCES, Allowance
+from attention_claims.harness.checking.allowances import ALLOWANCES
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.checking.kinds import Bounds, as_bounds
 from attention_claims.harness.checking.luck import (
@@ -18,6 +18,7 @@ from attention_claims.harness.checking.luck import (
     with_decoding,
 )
 from attention_claims.harness.checking.run import Run
+from attention_claims.harness.checking.terms import Allowance
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
 from attention_claims.harness.running.program import Program

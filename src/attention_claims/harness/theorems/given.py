@@ -11,7 +11,7 @@ import numpy as np
 
 from attention_claims.contract import Array, Real
 from attention_claims.contract.numbers import as_mpf
-from attention_claims.harness.checking.allowances import Allowance
+from attention_claims.harness.checking.terms import Allowance
 from attention_claims.harness.claim import Claim, Setting
 from attention_claims.harness.instances.draw import Draw, largest_norm
 from attention_claims.harness.theorems import patterns

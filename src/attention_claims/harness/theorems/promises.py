@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from attention_claims.contract import Real
-from attention_claims.harness.checking.allowances import Terms
 from attention_claims.harness.checking.expect import RELATIONS, stored
 from attention_claims.harness.checking.kinds import as_bounds
 from attention_claims.harness.checking.run import Run
+from attention_claims.harness.checking.terms import Terms
 from attention_claims.results.records import Observation, Relation
 
 MISFIT = "misfit to its own answers"

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from attention_claims.contract.functions import Function, row_of
-from attention_claims.harness.checking.allowances import ALLOWANCES, Allowance
+from attention_claims.harness.checking.allowances import ALLOWANCES
+from attention_claims.harness.checking.terms import Allowance
 from attention_claims.harness.claim import Check, Claim, first_paragraph, name_of
 from attention_claims.harness.theorems.given import Given, Stage, Unmet
 from attention_claims.harness.theorems.sources import (

@@ -9,11 +9,11 @@ import numpy as np
 
 from attention_claims.contract.functions import Function
 from attention_claims.contract.numbers import precision
-from attention_claims.harness.checking.allowances import Terms
 from attention_claims.harness.checking.judge import Judge
 from attention_claims.harness.checking.kinds import GUARD_DIGITS, Bounds
 from attention_claims.harness.checking.luck import TRIES
 from attention_claims.harness.checking.run import Run
+from attention_claims.harness.checking.terms import Terms
 from attention_claims.harness.instances.draw import LOOSENESS, learner_seed, offered
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
