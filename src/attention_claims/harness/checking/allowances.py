@@ -84,7 +84,7 @@ ALLOWANCES: dict[str, Allowance] = {
         digits_lost=2,
         conditioning=conditioning.unaffected,
         skips=("large",),
-        instances=400,
+        instances=1000,
     ),
     "min_nuclear_norm": _CONVEX,
     "learn_single_head": replace(_ONE_HEAD, precisions=(30, 100, 300, 1000)),

@@ -29,6 +29,10 @@ PATIENCE = 300
 PRECISE_SHARE = 40
 """One varied instance in this many is small and at high precision, if the code declares that."""
 
+STRUCTURED_PER_LARGE = 4
+"""Large Gaussian instances are at the largest size and next to powers of two. Each after the first
+brings this many structured ones, at the sizes between."""
+
 
 class DerivedCheck:
     """`effort` multiplies the number of instances, and `miss` is as for `Judge`."""
@@ -117,21 +121,25 @@ class DerivedCheck:
             self._fail(stage, failed, told)
 
     def _large(self, stage: Stage, instances: int) -> None:
-        """Each size in turn is at its largest, and next to powers of two. The others stay small."""
+        """Each size in turn is large, while the others stay small."""
         reach = self._reach(stage)
+        structured = replace(stage, source=replace(stage.source, weights="structured"))
         for name, (usual, largest) in reach.items():
             near_powers = {2**k + step for k in range(2, 20) for step in (-1, 0, 1)}
             sizes = self._rng.permutation([n for n in sorted(near_powers) if usual < n < largest])
-            for size in sorted(islice(cycle([largest, *map(int, sizes)]), instances)):
+            plan = [(n, stage) for n in islice(cycle([largest, *map(int, sizes)]), instances)]
+            spread = np.geomspace(usual, largest, 2 + STRUCTURED_PER_LARGE * (instances - 1))[1:-1]
+            plan += [(math.ceil(n), structured) for n in spread]
+            for size, weights in sorted(plan, key=lambda step: step[0]):
                 # The hypotheses may ask for more of the other sizes, and float64 for less.
                 for others in (2, 2 * size + 1, 1):
                     pins = {key: min(others, most) for key, (_, most) in reach.items()}
                     try:
-                        first = self._holds(stage, pins | {name: size})[0]
+                        first = self._holds(weights, pins | {name: size})[0]
                     except NotApplicable as reason:
                         unmet = reason
                         continue
-                    if first.failure and not first.holds:
+                    if first.failure and not first.holds and weights is stage:
                         self._require_results(stage, first)
                     break
         if not self._promised:

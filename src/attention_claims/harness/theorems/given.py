@@ -15,7 +15,7 @@ from attention_claims.harness.checking.terms import Allowance
 from attention_claims.harness.claim import Claim, Setting
 from attention_claims.harness.instances.draw import Draw, largest_norm
 from attention_claims.harness.theorems import patterns
-from attention_claims.harness.theorems.patterns import Option, one_of
+from attention_claims.harness.theorems.picks import Option, one_of, part, tiny
 from attention_claims.harness.theorems.sources import Source
 from attention_claims.harness.truth.noise import SHAPES, Noise
 from attention_claims.results.records import Settings
@@ -74,6 +74,7 @@ class Given:
         self._at_settings = stage.source.numbers == "settings"
         self._is_structured = stage.source.weights == "structured"
         self._arrays: list[Array] = []
+        self._targets: list[float] = []
         self._unnamed: Counter[str] = Counter()
         self.seed: int = self.choose("seed", lambda: int(rng.integers(2**63)))
 
@@ -95,7 +96,7 @@ class Given:
             # Small sizes are cheap and rich in coincidences, but 1 hides most mistakes.
             if rng.random() < 0.5:
                 return one_of(rng, range(least, usual + 1))
-            return min(usual, one_of(rng, (2, 2, 3)))
+            return min(usual, one_of(rng, (2, 3)))
 
         self.sizes.append(name)
         size = int(self._number(name, drawn, least, math.inf if most is None else most))
@@ -121,19 +122,21 @@ class Given:
     def target(self, name: str) -> Real:
         """An accuracy ε in (0, 1) that the learner is asked for. More digits make it smaller."""
         eps = self.real(name, most=BELOW_ONE)
-        return eps * 10.0 ** (16 - self.digits) if self.digits else eps
+        self._targets.append(eps * 10.0 ** (16 - self.digits) if self.digits else eps)
+        return self._targets[-1]
 
     def number(self, least: float = -math.inf, most: float = math.inf, near: float = 0) -> float:
-        """Any real number in this range. It is often at an end, or very close to `near`."""
+        """Any real number in this range: often an end or the middle, or very close to `near`."""
         rng, decades = self._rng, 38 if self.stage.float32 else 300
 
         def drawn() -> float:
             if math.isfinite(most - least):
                 inside = rng.uniform(least, most)
-                return one_of(rng, (least, most, inside)) if self._is_structured else inside
+                marks = least, most, (least + most) / 2, inside
+                return one_of(rng, marks) if self._is_structured else inside
             if not self._is_structured:
                 return near + rng.normal()
-            power = one_of(rng, (rng.uniform(-16, 0), rng.uniform(-decades, decades)))
+            power = rng.uniform(*one_of(rng, ((-16, 0), (-16, 0), (-decades, decades))))
             step = one_of(rng, (1, -1)) * 10**power
             whole = float(one_of(rng, patterns.SMALL_NUMBERS.tolist()))
             return one_of(rng, (near + step, near + step, step, whole, whole + step, rng.random()))
@@ -173,7 +176,8 @@ class Given:
             return A * factor if rank is None else A * [[[factor]], [[1]]]
 
         def drawn() -> Array:
-            return scaled(A := entries(), self._scale_of_scores(product(A), norm_at_most))
+            A = scaled(A := entries(), self._scale_of_scores(product(A), norm_at_most))
+            return A + self._detail(A.shape) if rank is None else A
 
         def fitted(A: Array) -> Array:
             A = _resized(A, (d, d) if rank is None else (2, d, rank))
@@ -219,9 +223,11 @@ class Given:
             v = self._entries((d,), patterns.structured)
             if not (margin or least or norm_at_most < math.inf):
                 return v * self._any_scale()
-            if margin and rng.random() < 0.3:
-                v[one_of(rng, range(d))] *= 1e-9
-            return v * one_of(rng, (1e-9, 1e-9, 1e9, 0.5))  # fitting moves the extremes to a bound
+            if margin and rng.random() < 0.4:
+                v[part(rng, (d,))] *= 1e-9
+            # Fitting moves the extremes to a bound.
+            longest = self._just_inside(min(norm_at_most, 1e9)) / (math.hypot(*v) or 1)
+            return v * one_of(rng, (1e-9, 1e-9 if least else longest, longest, longest, 0.5))
 
         def fitted(v: Array) -> Array:
             v = _resized(v, (d,))
@@ -242,15 +248,19 @@ class Given:
 
     def subspaces(self, count: int, d: int) -> list[Array]:
         """Orthonormal bases of pairwise orthogonal subspaces. They need not span the space."""
-        sizes = [len(part) for part in np.array_split(range(d), count)]
-        if self._is_structured:
+        sizes = [len(share) for share in np.array_split(range(d), count)]
+        if self._is_structured and self.pick((False, True)):
             sizes = []
             for left in reversed(range(count)):
                 sizes.append(self.pick(range(1, d - sum(sizes) - left + 1)))
-        turn = self.pick(("none", "permuted", "any", "any") if self._is_structured else ("any",))
-        fixed = np.random.default_rng(self.seed)
-        frame = fixed.permutation(np.eye(d)) if turn == "permuted" else np.eye(d)
-        for normal in fixed.standard_normal((d * (turn == "any"), d)):
+        fixed, frame = np.random.default_rng(self.seed), np.eye(d)
+        normals = list(fixed.standard_normal((d, d)))
+        if self._is_structured:
+            shuffled = fixed.permutation(frame)
+            frame = self.pick((frame, frame, shuffled, shuffled * np.sign(normals[0])))
+            simple = [patterns.structured(fixed, (d,)) for _ in range(2)]
+            normals = self.pick(([], [], simple[:1], simple[:1], simple, normals))
+        for normal in filter(np.any, normals):
             normal = as_mpf(normal) if self.digits else normal  # a reflection is exact in any type
             frame = frame - np.outer(frame @ normal, normal * (2 / (normal @ normal)))
         return np.split(as_mpf(frame) if self.digits else frame, np.cumsum(sizes), axis=1)[:-1]
@@ -326,13 +336,25 @@ class Given:
             return 1.0
         return float(10.0 ** (one_of(rng, (-1, -1, 1)) * math.ceil(decades * rng.random() ** 1.5)))
 
+    def _just_inside(self, bound: float) -> float:
+        is_at_bound = not self._is_structured or self._rng.random() < 0.7
+        return bound * (INSIDE if is_at_bound else 1 - tiny(self._rng, 9))
+
+    def _detail(self, shape: tuple[int, ...]) -> Array:
+        """Often, a second array that is about as small as an accuracy that is asked for."""
+        rng = self._rng
+        if not (self._targets and self._is_structured and rng.random() < 0.35):
+            return np.zeros(shape)
+        A, size = patterns.structured(rng, shape), one_of(rng, self._targets)
+        return np.asarray(A / (abs(A).max() or 1) * size * 10 ** rng.uniform(-1, 0.5))
+
     def _scale_of_scores(self, W: Array, bound: float | None) -> float:
         rng, usual, norm = self._rng, self.stage.allowance.norm, largest_norm(W)
         if not norm:
             return 1.0
         if bound is not None:
             is_at_bound = not self._is_structured or rng.random() < 0.5
-            return INSIDE * bound / norm if is_at_bound else self._any_scale()
+            return self._just_inside(bound) / norm if is_at_bound else self._any_scale()
         if self.stage.source.weights == "steep":
             return float(one_of(rng, (20, 20, rng.uniform(5, 20))) / abs(W).max())
         if not self._is_structured:
