@@ -1,9 +1,12 @@
 """How messages travel between the harness and an implementation's process."""
 
 import codecs
+import copyreg
 import json
 import pickle
 from typing import IO, Any, Protocol
+
+import mpmath
 
 from attention_claims.contract.numbers import precision
 from attention_claims.harness.running.encoding import decode, encode
@@ -27,17 +30,27 @@ class Wire(Protocol):
         """The next message. Raises `EOFError` if there is none."""
 
 
+def _mpf(sign: int, mantissa: int, exponent: int, bits: int) -> Any:
+    return mpmath.mp.make_mpf((sign, mpmath.libmp.MPZ(mantissa), exponent, bits))
+
+
+class _Pickler(pickle.Pickler):
+    """mpmath pickles a number through text, which takes three times as long as this."""
+
+    dispatch_table = copyreg.dispatch_table | {mpmath.mpf: lambda x: (_mpf, (*map(int, x._mpf_),))}
+
+
 class PickleWire:
     """For our own worker, where arrays need not pass through text."""
 
     def write(self, stream: IO[bytes], message: Message, digits: int | None) -> None:
-        stream.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+        _Pickler(stream, pickle.HIGHEST_PROTOCOL).dump(message)
         stream.flush()
 
     def read(self, stream: IO[bytes], digits: int | None) -> Message:
         try:
             return dict(pickle.load(stream))
-        except pickle.UnpicklingError as error:  # the worker died in mid-message
+        except pickle.UnpicklingError as error:  # the other process died in mid-message
             raise EOFError from error
 
 

@@ -3,7 +3,6 @@
 import faulthandler
 import multiprocessing
 import os
-import pickle
 import sys
 import threading
 import traceback
@@ -23,8 +22,7 @@ from attention_claims.contract.errors import REFUSALS
 from attention_claims.contract.numbers import precision
 from attention_claims.harness.running.loading import Loaded, LoadError, call, load
 from attention_claims.harness.running.polling import Poller
-
-Message = dict[str, Any]
+from attention_claims.harness.running.wire import Message, PickleWire
 
 
 class Pipe:
@@ -32,7 +30,7 @@ class Pipe:
 
     def __init__(self) -> None:
         self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        self._poller = Poller(self._in)
+        self._wire, self._poller = PickleWire(), Poller(self._in)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         # Held from a query to its answer, so that neither threads nor forked processes can cross.
@@ -42,13 +40,12 @@ class Pipe:
         )
 
     def send(self, **message: Any) -> None:
-        self._out.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
-        self._out.flush()
+        self._wire.write(self._out, message, None)
 
     def receive(self) -> Message:
         self._poller.wait()
         try:
-            return dict(pickle.load(self._in))
+            return self._wire.read(self._in, None)
         except EOFError:
             os._exit(0)
 

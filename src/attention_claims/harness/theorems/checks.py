@@ -31,7 +31,7 @@ PRECISE_SHARE = 40
 
 STRUCTURED_PER_LARGE = 4
 """Large Gaussian instances are at the largest size and next to powers of two. Each after the first
-brings this many structured ones, at the sizes between."""
+brings up to this many structured ones, at different sizes."""
 
 
 class DerivedCheck:
@@ -129,7 +129,7 @@ class DerivedCheck:
             sizes = self._rng.permutation([n for n in sorted(near_powers) if usual < n < largest])
             plan = [(n, stage) for n in islice(cycle([largest, *map(int, sizes)]), instances)]
             spread = np.geomspace(usual, largest, 2 + STRUCTURED_PER_LARGE * (instances - 1))[1:-1]
-            plan += [(math.ceil(n), structured) for n in spread]
+            plan += [(n, structured) for n in {*map(math.ceil, spread)}]
             for size, weights in sorted(plan, key=lambda step: step[0]):
                 # The hypotheses may ask for more of the other sizes, and float64 for less.
                 for others in (2, 2 * size + 1, 1):

@@ -19,8 +19,8 @@ GUARD_BITS = 64
 CACHED_PAIRS = 4096
 
 Pair = tuple[Hashable, Hashable]
-Terms = list[list[Any]]
-"""For each head, a token's weight exp(score), then that weight times each of its values."""
+Terms = Any
+"""A matrix of balls. Each head's row has a token's weight exp(score), then that weight times each of its values."""
 
 
 class PreciseHeads:
@@ -61,22 +61,20 @@ class PreciseHeads:
             rows, m = _balls(tokens), self._m
             scores, values = (rows * keys.transpose()).tolist(), (rows * self._A).tolist()
             return [
-                [
-                    [weight, *(weight * value for value in row[h * m : (h + 1) * m])]
-                    for h, weight in enumerate(score.exp() for score in token_scores)
-                ]
+                arb_mat(
+                    [
+                        [weight, *(weight * value for value in row[h * m : (h + 1) * m])]
+                        for h, weight in enumerate(score.exp() for score in token_scores)
+                    ]
+                )
                 for token_scores, row in zip(scores, values, strict=True)
             ]
 
     def _output(self, query: Counter[Pair]) -> list[Real]:
-        tokens = [(self._known[pair], count) for pair, count in query.items()]
-        total = [arb(0)] * self._m
-        for h in range(self._heads):
-            sums = [0] * (1 + self._m)
-            for terms, count in tokens:
-                sums = [so_far + term * count for so_far, term in zip(sums, terms[h], strict=True)]
-            total = [so_far + part / sums[0] for so_far, part in zip(total, sums[1:], strict=True)]
-        return [self._rounded(ball) for ball in total]
+        first, *rest = (self._known[pair] * count for pair, count in query.items())
+        sums = sum(rest, first).tolist()
+        outputs = [[part / weight for part in parts] for weight, *parts in sums]
+        return [self._rounded(sum(balls)) for balls in zip(*outputs, strict=True)]
 
     def _rounded(self, ball: Any) -> Real:
         if ball.is_finite() and ball.contains(0):  # heads that cancel leave only rounding
