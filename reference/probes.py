@@ -13,7 +13,8 @@ SMALL_BATCH = 1024
 
 def in_groups(Q: Array) -> list[Array]:
     """The d last tokens of d² probes. Each is a group of its own, unless d is small."""
-    return np.array_split(Q, min(len(Q), 1 + len(Q) ** 3 // SMALL_BATCH))
+    groups = min(len(Q), 1 + len(Q) ** 3 // SMALL_BATCH)
+    return np.array_split(Q, groups) if groups > 1 else [Q]
 
 
 def read_values(oracle: Oracle) -> Array:

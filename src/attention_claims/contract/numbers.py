@@ -56,6 +56,8 @@ def _real(value: object, what: str) -> Real:
 
 def real_number(value: Any, what: str) -> Real:
     """One finite float or `mpf`."""
+    if type(value) in (int, float) and abs(value) < 1e300:  # the usual case needs no array
+        return float(value)
     array = real_array(value, what)
     if array.ndim:
         raise ValueError(f"{what} must be one number, not an array of shape {array.shape}")

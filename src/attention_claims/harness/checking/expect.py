@@ -25,6 +25,8 @@ def stored(value: Any) -> Stored:
         return int(value)
     if isinstance(value, str):
         return value
+    if isinstance(value, float) and 1e-300 < abs(value) < 1e300:
+        return float(value)
     number = mpmath.mpf(float(value) if isinstance(value, np.floating) else value)
     if number == 0 or 1e-300 < abs(number) < 1e300:
         return float(number)

@@ -252,6 +252,7 @@ class Judge:
         if instance.function != self.function:
             raise Errored(f"the check judges {self.function}, but calls {instance.function}")
         self.calls += 1
-        self.instance = replace(instance, float32=self.is_float32 and not instance.digits)
-        self.latest, self.bounds = None, {}
-        return self.instance
+        if (float32 := self.is_float32 and not instance.digits) != instance.float32:
+            instance = replace(instance, float32=float32)
+        self.instance, self.latest, self.bounds = instance, None, {}
+        return instance

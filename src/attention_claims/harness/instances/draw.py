@@ -1,6 +1,7 @@
 """Seeded models and instances. What a check draws depends on the seed and its own name alone."""
 
 import hashlib
+import math
 from itertools import count
 from typing import Any
 
@@ -118,4 +119,4 @@ def offered(row: Function, model: Model, looseness: float, given: dict[str, Any]
 
 def largest_norm(W: Array) -> float:
     """The largest Frobenius norm in a stack of matrices."""
-    return float(np.linalg.norm(np.asarray(W, dtype=np.float64), axis=(-2, -1)).max(initial=0))
+    return math.sqrt(np.square(np.asarray(W, dtype=np.float64)).sum((-2, -1)).max(initial=0))

@@ -7,6 +7,7 @@ import inspect
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -133,10 +134,17 @@ def call(
 
 
 def _accepted(fn: Callable[..., Any], offered: Iterable[str]) -> list[str]:
+    names = (_keywords if inspect.isfunction(fn) else _keywords.__wrapped__)(
+        fn
+    )  # not all can be hashed
+    return [key for key in offered if names is None or key in names]
+
+
+@lru_cache  # reading a signature takes a third as long as a small learner
+def _keywords(fn: Callable[..., Any]) -> Collection[str] | None:
+    """The names that `fn` accepts, or `None` if it takes any."""
     try:
         parameters = inspect.signature(fn).parameters
     except ValueError:  # compiled functions may have no signature
-        return list(offered)
-    if any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-        return list(offered)
-    return [key for key in offered if key in parameters]
+        return None
+    return None if any(p.kind is p.VAR_KEYWORD for p in parameters.values()) else parameters

@@ -70,6 +70,9 @@ class RemoteOracle(Oracle):
         super().__init__(ask, d, digits=digits, tolerance=tolerance, vector_answers=True)
         self._pipe, self._has_ended = pipe, False
 
+    def _checked_answers(self, raw: Array, count: int) -> Array:
+        return raw  # the harness's oracle has checked them
+
     def end(self) -> None:
         """A thread that outlives the call must not speak into the next one."""
         with self._pipe.turn:

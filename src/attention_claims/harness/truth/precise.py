@@ -20,7 +20,7 @@ CACHED_PAIRS = 4096
 
 Pair = tuple[Hashable, Hashable]
 Terms = Any
-"""A matrix of balls. Each head's row has a token's weight exp(score), then that weight times each of its values."""
+"""A matrix of balls. A head's row has a token's weight exp(score), then its weighted values."""
 
 
 class PreciseHeads:

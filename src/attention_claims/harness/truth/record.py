@@ -10,7 +10,8 @@ class Record:
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         # Only now is it known that no decorator follows, which could not be applied on top.
-        if inspect.get_annotations(cls) and not {"__init__", "__dataclass_fields__"} & {*vars(cls)}:
+        is_plain = "__init__" not in vars(cls) and "__dataclass_fields__" not in vars(cls)
+        if is_plain and inspect.get_annotations(cls):
             dataclass(cls, frozen=True, eq=False)
         return super().__new__(cls)
 

@@ -64,4 +64,6 @@ def array_of(instance: Instance, raw: Any, what: str, shape: tuple[int, ...]) ->
     if array.shape != shape and not (array.size <= 1 and array.size == np.prod(shape)):
         raise ValueError(f"{what} has shape {array.shape}; expected {shape}")
     array = array.reshape(shape)
-    return real_array(array.astype(np.float64), what) if instance.digits is None else as_mpf(array)
+    if instance.digits:
+        return as_mpf(array)
+    return real_array(array.astype(np.float64), what) if array.dtype == object else array
