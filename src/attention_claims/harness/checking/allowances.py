@@ -39,7 +39,7 @@ _CONVEX = Allowance(
     conditioning=conditioning.spectrum,
     luck=luck.with_measurements,
     success_rate=0.99,
-    instances=100,
+    instances=150,
     sizes={"d": (12, 40), "rank": (3, 4)},
     ranges={"C": (4, 5)},
 )
@@ -62,7 +62,7 @@ _SEVERAL_HEADS = ByDecoding(
     luck=luck.with_rounding,
     norm=2,
     steep=1e-3,
-    instances=130,
+    instances=110,
     sizes={"d": (4, 12), "heads": (4, 7)},
     precisions=(150, 300, 1000),
 )
@@ -76,6 +76,7 @@ ALLOWANCES: dict[str, Allowance] = {
         conditioning=conditioning.scores,
         instances=300,
         sizes={"d": (6, 65), "heads": (4, 17), "tokens": (9, 1030)},
+        precise_every=4,
     ),
     # α is rounded and the slope is 4, so this allows 18 roundings of 1.1e-16, or of 6e-8.
     "clipped_logit": Allowance(
@@ -85,6 +86,8 @@ ALLOWANCES: dict[str, Allowance] = {
         conditioning=conditioning.unaffected,
         skips=("large",),
         instances=1000,
+        precisions=(30, 100, 300, 1000),
+        precise_every=4,
     ),
     "min_nuclear_norm": _CONVEX,
     "learn_single_head": replace(_ONE_HEAD, precisions=(30, 100, 300, 1000)),
@@ -114,7 +117,7 @@ ALLOWANCES: dict[str, Allowance] = {
         ranges=_CONVEX.ranges,
     ),
     "learn_noisy": _NOISY,
-    "learn_noisy_margin_free": replace(_NOISY, instances=550),
+    "learn_noisy_margin_free": replace(_NOISY, instances=450),
     "learn_noisy_sharp": _NOISY,
     "learn_from_labels": FromLabels(
         float32=1e-6, digits_lost=2, instances=50, sizes={"d": (5, 17)}, precisions=(40,)
@@ -145,9 +148,9 @@ ALLOWANCES: dict[str, Allowance] = {
         success_rate=0.99,
         float64_heads=1,
         walks=True,
-        instances=10,
+        instances=18,
         reliable_at={"heads": 1, "units": 1},
-        sizes={"d": (3, 8), "heads": (3, 4), "units": (4, 9)},
+        sizes={"d": (3, 8), "heads": (2, 4), "units": (3, 9)},
         precisions=(160,),
     ),
     # Without its polish the procedure reaches about 1e-8.

@@ -84,6 +84,7 @@ class Allowance:
         sizes: For each size, the largest that is tried often, and the largest that is tried at all.
         ranges: For each real number, the range that is tried, where that is not the setting's.
         precisions: The digits at which to try code that declares arbitrary precision.
+        precise_every: One structured instance in this many is small, and at one of those.
         reliable_at: The sizes at which its success rate is taken, where they are not 2.
         skips: The names of derived checks that make no sense for this function.
     """
@@ -106,6 +107,7 @@ class Allowance:
     sizes: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     precisions: tuple[int, ...] = (30, 100, 300)
+    precise_every: int = 30
     reliable_at: Mapping[str, int] = field(default_factory=dict)
     skips: tuple[str, ...] = ()
 

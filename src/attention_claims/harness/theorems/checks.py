@@ -26,9 +26,6 @@ from attention_claims.results.records import TIGHTEST
 PATIENCE = 300
 """After this many choices in a row that show nothing, a source has no instance to give."""
 
-PRECISE_SHARE = 40
-"""One varied instance in this many is small and at high precision, if the code declares that."""
-
 STRUCTURED_PER_LARGE = 4
 """Large Gaussian instances are at the largest size and next to powers of two. Each after the first
 brings up to this many structured ones, at different sizes."""
@@ -95,10 +92,11 @@ class DerivedCheck:
         allowance = stage.allowance
         mixes = self._is_precise and allowance.digits_lost and not allowance.needs_digits
         small = replace(stage, source=replace(stage.source, numbers="small"))
+        precisions = cycle(allowance.precisions)
         for k in range(1, instances + 1):
-            is_precise = mixes and k % PRECISE_SHARE == 0
+            is_precise = mixes and k % allowance.precise_every == 0
             try:
-                self._holds(_at(small, allowance.precisions[0]) if is_precise else stage)
+                self._holds(_at(small, next(precisions)) if is_precise else stage)
             except NotApplicable:
                 if k == 1:
                     raise

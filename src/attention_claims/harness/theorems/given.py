@@ -11,6 +11,7 @@ import numpy as np
 
 from attention_claims.contract import Array, Real
 from attention_claims.contract.numbers import as_mpf
+from attention_claims.harness.checking import distance
 from attention_claims.harness.checking.terms import Allowance
 from attention_claims.harness.claim import Claim, Setting
 from attention_claims.harness.instances.draw import Draw, largest_norm
@@ -95,7 +96,7 @@ class Given:
                 return one_of(rng, (least, least + 1, usual))
             # Small sizes are cheap and rich in coincidences, but 1 hides most mistakes.
             if rng.random() < 0.5:
-                return one_of(rng, range(least, usual + 1))
+                return round(rng.uniform(least, usual + 0.5))
             return min(usual, one_of(rng, (2, 3)))
 
         self.sizes.append(name)
@@ -137,7 +138,7 @@ class Given:
             if not self._is_structured:
                 return near + rng.normal()
             power = rng.uniform(*one_of(rng, ((-16, 0), (-16, 0), (-decades, decades))))
-            step = one_of(rng, (1, -1)) * 10**power
+            step = one_of(rng, (1, -1)) * one_of(rng, (*[10**power] * 3, math.ulp(near)))
             whole = float(one_of(rng, patterns.SMALL_NUMBERS.tolist()))
             return one_of(rng, (near + step, near + step, step, whole, whole + step, rng.random()))
 
@@ -177,7 +178,7 @@ class Given:
 
         def drawn() -> Array:
             A = scaled(A := entries(), self._scale_of_scores(product(A), norm_at_most))
-            return A + self._detail(A.shape) if rank is None else A
+            return self._detailed(A) if rank is None else np.array([*map(self._detailed, A)])
 
         def fitted(A: Array) -> Array:
             A = _resized(A, (d, d) if rank is None else (2, d, rank))
@@ -187,6 +188,8 @@ class Given:
 
         A = self.choose(self._name("matrix"), drawn, fitted)
         W = self._kept(product(A), makes_scores=norm_at_most is None)
+        # Where the product cancels, its rounding would show as a higher rank.
+        self.assume(rank is None or 100 * abs(W).max() >= product(abs(A)).max(), "L·Rᵀ cancels")
         return product(as_mpf(A)) if self.digits and rank else W
 
     def matrices(self, count: int, d: int) -> Array:
@@ -222,12 +225,13 @@ class Given:
         def drawn() -> Array:
             v = self._entries((d,), patterns.structured)
             if not (margin or least or norm_at_most < math.inf):
-                return v * self._any_scale()
+                return self._detailed(v * self._any_scale())
             if margin and rng.random() < 0.4:
                 v[part(rng, (d,))] *= 1e-9
             # Fitting moves the extremes to a bound.
             longest = self._just_inside(min(norm_at_most, 1e9)) / (math.hypot(*v) or 1)
-            return v * one_of(rng, (1e-9, 1e-9 if least else longest, longest, longest, 0.5))
+            scales = 1e-9, 1e-9 if least else longest, longest, longest, 0.5
+            return self._detailed(v * one_of(rng, scales))
 
         def fitted(v: Array) -> Array:
             v = _resized(v, (d,))
@@ -340,13 +344,20 @@ class Given:
         is_at_bound = not self._is_structured or self._rng.random() < 0.7
         return bound * (INSIDE if is_at_bound else 1 - tiny(self._rng, 9))
 
-    def _detail(self, shape: tuple[int, ...]) -> Array:
-        """Often, a second array that is about as small as an accuracy that is asked for."""
-        rng = self._rng
-        if not (self._targets and self._is_structured and rng.random() < 0.35):
-            return np.zeros(shape)
-        A, size = patterns.structured(rng, shape), one_of(rng, self._targets)
-        return np.asarray(A / (abs(A).max() or 1) * size * 10 ** rng.uniform(-1, 0.5))
+    def _detailed(self, A: Array) -> Array:
+        """Sometimes add a second array, just large enough that a result must not lose it.
+
+        Any threshold that is too coarse then shows, whatever its size.
+        """
+        rng, allowance = self._rng, self.stage.allowance
+        if not (self._is_structured and rng.random() < (0.3 if self._targets else 0.12)):
+            return A
+        accuracy = (self.stage.float32 and allowance.float32) or allowance.float64
+        if self.digits:
+            accuracy = 1e-20  # which float64 would lose
+        allowed = one_of(rng, self._targets or [distance.norm(A) * accuracy])
+        detail = one_of(rng, (rng.standard_normal(A.shape), patterns.structured(rng, A.shape)))
+        return np.asarray(A + detail / (distance.norm(detail) or 1) * allowed * rng.uniform(1.1, 3))
 
     def _scale_of_scores(self, W: Array, bound: float | None) -> float:
         rng, usual, norm = self._rng, self.stage.allowance.norm, largest_norm(W)

@@ -61,7 +61,7 @@ def structured_factors(rng: Generator, d: int, rank: int, others: Sequence[Array
     if (form := rng.random()) < 0.35:
         factors = np.linalg.qr(factors)[0]
         factors[0] *= _spectrum(rng, rank)
-    elif form < 0.5:  # L·M·Lᵀ is symmetric, antisymmetric or nilpotent where M is
+    elif form < 0.55:  # L·M·Lᵀ is symmetric, antisymmetric or nilpotent where M is
         M = rng.standard_normal((rank, rank))
         _fold(rng, M)
         factors[1] = factors[0] @ M

@@ -77,10 +77,11 @@ def relate(rng: Generator, A: Array, other: Array) -> None:
 
 
 def echo(rng: Generator, A: Array, others: Sequence[Array]) -> None:
-    """Where two rows of another array are equal up to sign, perhaps make A's so too."""
+    """Where two rows of another array are about equal up to sign, perhaps make A's so too."""
     for other in others:
         if len(other) == len(A) > 1 and other.ndim > 1 and rng.random() < 0.4:
-            rows = abs(other).reshape(len(A), -1).tolist()
+            sizes = np.asarray(abs(other), dtype=np.float64).reshape(len(A), -1)
+            rows = np.round(sizes / (sizes.max() or 1), 2).tolist()
             if pairs := [(i, j) for i, row in enumerate(rows) if (j := rows.index(row)) < i]:
                 i, j = one_of(rng, pairs)
                 A[i] = A[j] * one_of(rng, (1, -1, -1))
