@@ -120,7 +120,7 @@ ALLOWANCES: dict[str, Allowance] = {
     "learn_noisy_margin_free": replace(_NOISY, instances=450),
     "learn_noisy_sharp": _NOISY,
     "learn_from_labels": FromLabels(
-        float32=1e-6, digits_lost=2, instances=50, sizes={"d": (5, 17)}, precisions=(40,)
+        float32=1e-6, digits_lost=2, instances=60, sizes={"d": (5, 17)}, precisions=(40,)
     ),
     "learn_multi_head": _SEVERAL_HEADS,
     "learn_multi_head_stable": replace(

@@ -15,7 +15,7 @@ from attention_claims.harness.checking.rates import SequentialTest
 from attention_claims.harness.instances.draw import derived_seed
 from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
 from attention_claims.harness.running.program import Raised
-from attention_claims.harness.theorems.given import Stage, Unmet
+from attention_claims.harness.theorems.given import Given, Stage, Unmet
 from attention_claims.harness.theorems.promises import MISFIT
 from attention_claims.harness.theorems.shrink import shrunk
 from attention_claims.harness.theorems.sources import LARGE, PRECISE, RELIABLE, TYPICAL, Source
@@ -172,11 +172,15 @@ class DerivedCheck:
         return attempts
 
     def _decided(self, stage: Stage, replay: Mapping[str, Any]) -> list[Attempt]:
-        for _ in range(PATIENCE):
+        kept = replay
+        for k in range(1, PATIENCE + 1):
             try:
-                return self._trials.decide(stage, self._rng, replay)
+                return self._trials.decide(given := Given(stage, self._rng, kept))
             except Unmet as unmet:
                 reason = str(unmet)
+            # The sizes stay for a while. Otherwise the smallest, which miss least, would prevail.
+            sizes = {name: size for name, size in given.choices.items() if name in given.sizes}
+            kept = {**sizes, **replay} if k % 10 else replay
         raise NotApplicable(reason)
 
     def _count(self, attempts: list[Attempt]) -> None:

@@ -137,7 +137,7 @@ class Given:
                 return one_of(rng, marks) if self._is_structured else inside
             if not self._is_structured:
                 return near + rng.normal()
-            power = rng.uniform(*one_of(rng, ((-16, 0), (-16, 0), (-decades, decades))))
+            power = rng.uniform(*one_of(rng, ((-16, 0), (-8, 0), (-decades, decades))))
             step = one_of(rng, (1, -1)) * one_of(rng, (*[10**power] * 3, math.ulp(near)))
             whole = float(one_of(rng, patterns.SMALL_NUMBERS.tolist()))
             return one_of(rng, (near + step, near + step, step, whole, whole + step, rng.random()))
@@ -202,7 +202,7 @@ class Given:
                 W = self._rng.standard_normal((count, d, d))
             if count > 1 and (gap := self._dial("gap", 1)) != 1:
                 W[1] = W[0] + gap * (W[1] - W[0])
-            return W * self._scale_of_scores(W, None)
+            return self._detailed(W * self._scale_of_scores(W, None))
 
         W = self.choose(self._name("matrices"), drawn, lambda W: _resized(W, (count, d, d)))
         return self._kept(W, makes_scores=True)
@@ -245,7 +245,8 @@ class Given:
         shape = (count, *shape)
 
         def drawn() -> Array:
-            return self._entries(shape, patterns.structured_stack) * self._any_scale()
+            A = self._entries(shape, patterns.structured_stack)
+            return self._detailed(A * self._any_scale())
 
         rows = self.choose(self._name("vectors"), drawn, lambda A: _resized(A, shape))
         return self._kept(rows)
@@ -353,7 +354,7 @@ class Given:
         if not (self._is_structured and rng.random() < (0.3 if self._targets else 0.12)):
             return A
         accuracy = (self.stage.float32 and allowance.float32) or allowance.float64
-        if self.digits:
+        if self.digits or allowance.needs_digits:
             accuracy = 1e-20  # which float64 would lose
         allowed = one_of(rng, self._targets or [distance.norm(A) * accuracy])
         detail = one_of(rng, (rng.standard_normal(A.shape), patterns.structured(rng, A.shape)))

@@ -16,7 +16,7 @@ from attention_claims.contract import Array
 from attention_claims.harness.checking.run import Run
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.theorems.checks import PATIENCE
-from attention_claims.harness.theorems.given import Choices, Stage, Unmet
+from attention_claims.harness.theorems.given import Choices, Given, Stage, Unmet
 from attention_claims.harness.theorems.promises import Promise
 from attention_claims.harness.theorems.shrink import shrunk
 from attention_claims.harness.theorems.sources import CORNERS, STRUCTURED
@@ -95,7 +95,7 @@ class Hunt:
         if is_hopeless or time.monotonic() > self._deadline:
             raise _Over
         try:
-            attempt = self.trials.decide(stage, self.rng, choices)[-1]
+            attempt = self.trials.decide(Given(stage, self.rng, choices))[-1]
         except Unmet as unmet:
             self.unmet = str(unmet)
             return []

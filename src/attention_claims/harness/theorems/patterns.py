@@ -46,7 +46,7 @@ def structured_stack(rng: Generator, shape: Shape, others: Sequence[Array] = ())
         A = structured(rng, shape, others)
     else:
         A = np.array([structured(rng, shape[1:], others) for _ in range(shape[0])])
-    ties.tie_rows(rng, A, one_of(rng, (0, 1, 2, 3, 3)))
+    ties.tie_rows(rng, A, one_of(rng, (0, 1, 1, 2, 2, 3, 3, 3)))
     if len(A) > 1 and rng.random() < 0.15:  # one is 0, or all add up to 0
         k = place(rng, len(A))
         A[k] = 0
@@ -170,7 +170,7 @@ def _level(rng: Generator, A: Array) -> None:
 def _repeat(rng: Generator, A: Array) -> None:
     """Along one axis, the first few entries come again and again, in turns or in runs."""
     k = np.arange(len(B := along(rng, A)))
-    length = one_of(rng, (2, len(B), one_of(rng, k) + 1))
+    length = one_of(rng, (2, len(B), 1 + int(rng.random() * len(B))))
     B[...] = B[one_of(rng, (k % length, k // length))]
 
 

@@ -60,9 +60,11 @@ def figure(rng: Generator, size: int) -> Array:
     )
 
 
-def _some(rng: Generator, size: int) -> int | slice:
+def _some(rng: Generator, size: int) -> slice:
     """One index, a run of them, or every other one."""
     if size > 8 and rng.random() < 0.5:  # one index says little about a long axis
         return slice(*sorted(rng.choice(size + 1, 2, replace=False)))
     k = place(rng, size)
-    return one_of(rng, (k, k, k, k, slice(k, None), slice(k + 1), slice(k % 2, None, 2)))
+    return one_of(
+        rng, (*[slice(k, k + 1)] * 4, slice(k, None), slice(k + 1), slice(k % 2, None, 2))
+    )

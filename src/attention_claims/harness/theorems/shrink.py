@@ -11,7 +11,7 @@ import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.harness.outcomes import Outcome
-from attention_claims.harness.theorems.given import Choices, Stage, Unmet
+from attention_claims.harness.theorems.given import Choices, Given, Stage, Unmet
 from attention_claims.harness.theorems.sources import SHRUNK
 from attention_claims.harness.theorems.trial import Attempt, Trials
 
@@ -33,7 +33,7 @@ def shrunk(trials: Trials, stage: Stage, failed: Attempt) -> Attempt:
             continue
         seen.add(key)
         try:
-            other = trials.decide(stage, np.random.default_rng(0), choices)[-1]
+            other = trials.decide(Given(stage, np.random.default_rng(0), choices))[-1]
         except Unmet:
             continue
         except Outcome:  # a breach or a dead process is another failure, and a costly one

@@ -1,6 +1,6 @@
 """Running a theorem's body on one choice of its variables, and judging what it promised."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -91,15 +91,13 @@ class Trials:
     judge: Judge | None
     is_lenient: bool = False
 
-    def decide(
-        self, stage: Stage, rng: np.random.Generator, replay: Mapping[str, Any]
-    ) -> list[Attempt]:
+    def decide(self, given: Given) -> list[Attempt]:
         """Try until the promise holds or luck cannot excuse it. The last attempt decides."""
-        attempts = [self.attempt(Given(stage, rng, replay))]
+        attempts = [self.attempt(given)]
         while not (self.is_lenient or (last := attempts[-1]).holds) and last.beyond_luck is None:
             if len(attempts) == TRIES:  # a wrong result says more than a missing one
                 return [*attempts, min(attempts, key=lambda attempt: bool(attempt.failure))]
-            attempts.append(self.again(stage, last, len(attempts)))
+            attempts.append(self.again(given.stage, last, len(attempts)))
         return attempts
 
     def again(self, stage: Stage, earlier: Attempt, tried: int) -> Attempt:
