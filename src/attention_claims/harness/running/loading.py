@@ -134,9 +134,8 @@ def call(
 
 
 def _accepted(fn: Callable[..., Any], offered: Iterable[str]) -> list[str]:
-    names = (_keywords if inspect.isfunction(fn) else _keywords.__wrapped__)(
-        fn
-    )  # not all can be hashed
+    # Other callables may not be hashable, and so cannot use the cache.
+    names = _keywords(fn) if inspect.isfunction(fn) else _keywords.__wrapped__(fn)
     return [key for key in offered if names is None or key in names]
 
 

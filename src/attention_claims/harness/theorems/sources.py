@@ -39,6 +39,8 @@ STRUCTURED = Source(
 )
 STEEP = Source("steep", "Entries of W up to 20", "any", "steep", 0.1)
 LARGE = Source("large", "One size at a time is large", "small", "Gaussian", 0.025)
+"""Its check adds structured weights, at sizes below the largest."""
+
 RELIABLE = Source(
     "reliable",
     "First tries fail no more often than luck explains",
