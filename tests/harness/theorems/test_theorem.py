@@ -1,7 +1,10 @@
 """`@theorem`, as the author of a claim meets it."""
 
+import json
+import re
 import textwrap
 
+import numpy as np
 import pytest
 
 HEADER = """
@@ -54,9 +57,13 @@ def test_a_theorem_about_no_function_gives_its_checks_and_its_tightest_ratio(toy
 
 
 def test_a_false_theorem_shows_a_small_counterexample(toy):
-    done = toy(TRACE.replace(" * np.sqrt(d)", ""), "-k", "corners or structured", "-x")
+    # It is false on one instance in 60, which the quick profile's 60 would often miss.
+    words = "--claims-profile=thorough", "-k", "corners or structured", "-x"
+    done = toy(TRACE.replace(" * np.sqrt(d)", ""), *words)
     assert (done.status, done.verdicts) == (1, {"toy": "violated"})
-    assert "d = 2" in done.output.partition("smaller")[2]
+    W = json.loads(re.search(r"matrix 1 = (.*)", done.output.partition("smaller")[2])[1])
+    assert np.trace(W) > 1
+    assert np.diag(np.diag(W)).round(1).tolist() == W
 
 
 def test_a_wrong_learner_fails_on_a_model_that_can_be_read(toy):
@@ -69,6 +76,16 @@ def test_a_wrong_learner_fails_on_a_model_that_can_be_read(toy):
     done = toy(LEARNS, "-x", source=source, **JUDGES)
     assert done.verdicts == {"toy": "violated"}
     assert any(f"true W = {W}" in done.output for W in ([[0, 1], [0, 0]], [[0, 0], [1, 0]]))
+
+
+def test_a_large_size_is_tried_with_structured_weights_too(toy):
+    body = """
+d = given.size("d")
+W = given.matrix(d)
+expect.at_most("zeros at a large size", int(d > 4 and not W.all()), 0)
+"""
+    done = toy(body, "--claims-profile=thorough", "-k", "large")
+    assert verdicts(done)["bound[large]"] == "violated"
 
 
 def test_settings_outside_a_hypothesis_give_figures_and_no_verdict(toy):
