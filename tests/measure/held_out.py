@@ -1,384 +1,406 @@
 """Thirty implementations, each with one mistake that only some models bring out."""
 
-import mpmath
+from itertools import combinations
+
 import numpy as np
 
 from attention_claims import Oracle, reference
-from attention_claims.reference import textbook
 from tests.faults import fault
 
 
+class NotIdentifiable(Exception):
+    """A refusal."""
+
+
 def _floats(x):
-    return np.array(x, dtype=float)
+    return np.asarray(x, dtype=float)
 
 
-def _read_v(oracle, d):
-    return oracle(np.eye(d)[:, None])
+def _logit(p):
+    return np.log(p / (1 - p))
 
 
-def _scores(oracle, U, Q, v):
-    """The table of u_i·W·q_j."""
-    if not len(U) or not len(Q):
-        return np.zeros((len(U), len(Q)))
-    y = np.array([oracle(np.stack([Q + u, Q], axis=1)) for u in U])
-    with np.errstate(all="ignore"):
-        alpha = (y - Q @ v) / (U @ v)[:, None]
-        return np.log(alpha / (1 - alpha))
-
-
-def _rows(v):
-    """Coordinate probes, tilted towards the largest entry of v where v_i is small."""
-    U, p = np.eye(len(v)), abs(v).argmax()
-    U[abs(v) < 0.1 * abs(v[p]), p] = 1
-    return U
-
-
-def _read_w(oracle, v, bound):
-    U = _rows(v)
-    return np.linalg.solve(U, _scores(oracle, U, np.eye(len(v)) / bound, v)) * bound
-
-
-def _in_basis(oracle, P):
-    return Oracle(lambda X: oracle(X @ P.T), P.shape[1], tolerance=oracle.tolerance)
-
-
-def _merge(heads, same):
-    """Add up the v of the heads whose W are the same."""
-    merged = []
+def _merge_heads(heads, same):
+    """Add up the v of the heads that `same` takes for one."""
+    kept = []
     for W, v in heads:
-        for k, (other, total) in enumerate(merged):
-            if same(W, other):
-                merged[k] = (other, total + v)
+        for k, (W0, v0) in enumerate(kept):
+            if same(_floats(W0), _floats(W)):
+                kept[k] = (W0, v0 + v)
                 break
         else:
-            merged.append((W, v))
-    return merged
+            kept.append((W, v))
+    return kept
 
 
-def _softmax(scores):
-    weights = np.exp(scores - scores.max())
-    return weights / weights.sum()
+def _norm(x):
+    return (x * x).sum() ** 0.5
+
+
+def _kinks(A, w):
+    """Return unit directions and their signed strengths, with parallel units added up."""
+    found = []
+    for a, weight in zip(A.T, w, strict=True):
+        size = _norm(a)
+        if size == 0:
+            continue
+        for kink in found:
+            if 1 - abs(kink[0] @ a) / size < 1e-10:
+                kink[1] += weight * size
+                break
+        else:
+            found.append([a / size, weight * size])
+    total = sum(abs(weight) * _norm(a) for a, weight in zip(A.T, w, strict=True))
+    return [(a, strength) for a, strength in found if abs(strength) > 1e-8 * total]
+
+
+def _net(kinks, linear):
+    """Return the (A, w) that has these kinks and has A·w = linear."""
+    rest = linear - sum(a * strength for a, strength in kinks)
+    units = [*kinks, (rest, 0.5), (-rest, -0.5)]
+    return np.array([a for a, _ in units]).T, np.array([weight for _, weight in units])
 
 
 @fault("attention", "two-token-identity")
-def weights_cached_by_norm(X, heads):
-    """Caches attention weights under the norm of W, so -W or a permuted W reuses another's."""
-    cache, total = {}, 0.0
+def tied_maxima_counted_once(X, heads):
+    """The softmax sums 1 and the scores below the largest, so ties at the top count only once."""
+    X, total = _floats(X), 0.0
     for W, v in heads:
-        key = float(np.linalg.norm(W))
-        if key not in cache:
-            cache[key] = _softmax(X @ W @ X[-1])
-        total += cache[key] @ (X @ v)
+        scores, values = X @ _floats(W) @ X[-1], X @ _floats(v)
+        top = scores.argmax()
+        rest = scores < scores[top]
+        weights = np.exp(scores[rest] - scores[top])
+        total += (values[top] + weights @ values[rest]) / (1 + weights.sum())
     return total
 
 
 @fault("attention", "two-token-identity")
-def one_shift_for_all_heads(X, heads):
-    """Subtracts one maximum from the scores of all heads, so a much flatter head underflows."""
-    if not len(heads):
-        return 0.0
-    scores = np.array([X @ W @ X[-1] for W, _ in heads])
-    weights = np.exp(scores - scores.max())
-    with np.errstate(all="ignore"):
-        return sum(p @ (X @ v) / p.sum() for p, (_, v) in zip(weights, heads, strict=True))
+def last_tile_overlaps_the_one_before(X, heads):
+    """The last tile of 256 tokens is moved back to fit, and the overlap is counted twice."""
+    X = np.asarray(X)
+    starts = [max(0, min(start, len(X) - 256)) for start in range(0, len(X), 256)]
+    return reference.attention(np.concatenate([X[s : s + 256] for s in starts]), heads)
 
 
 @fault("attention", "two-token-identity")
-def diagonal_test_looks_above_only(X, heads):
-    """Takes the fast path for a diagonal W after looking only above the diagonal."""
-    return reference.attention(
-        X, [(W if np.triu(W, 1).any() else np.diag(np.diag(W)), v) for W, v in heads]
-    )
+def wide_range_of_scores_is_taken_for_saturation(X, heads):
+    """Attends to the top tokens alone if they are far above the lowest score, not the runner-up."""
+    X = np.asarray(X, float)
+    total = 0.0
+    for W, v in heads:
+        scores = X @ np.asarray(W) @ X[-1]
+        scores = scores - scores.max()
+        weights = (scores == 0).astype(float) if scores.min() < -745 else np.exp(scores)
+        total += weights @ (X @ np.asarray(v)) / weights.sum()
+    return total
 
 
 @fault("clipped_logit", "clipped-logit")
-def clips_the_odds_afterwards(alpha):
-    """Clips the odds and not alpha, though the odds turn negative above 1."""
-    with np.errstate(all="ignore"):
-        odds = np.float64(alpha) / (1 - np.float64(alpha))
-    return np.log(np.clip(odds, np.exp(-0.5), np.exp(0.5)))
+def alpha_near_an_end_counts_as_clipped(alpha):
+    """Compares alpha with the ends by `isclose`, so a value just inside is moved to the end."""
+    low, high = 1 / (1 + np.exp(0.5)), 1 / (1 + np.exp(-0.5))
+    if alpha < low or np.isclose(alpha, low):
+        return -0.5
+    if alpha > high or np.isclose(alpha, high):
+        return 0.5
+    return _logit(alpha)
 
 
 @fault("min_nuclear_norm", "rop-recovery")
-def small_entries_taken_for_solver_dust(a, b, t):
-    """Zeroes entries far below the largest, though a faint dense background adds up."""
-    W = reference.min_nuclear_norm(a, b, t)
-    return np.where(abs(W) < 5e-4 * abs(W).max(), 0, W)
+def rank_chosen_by_explained_energy(a, b, t):
+    """The solution is cut to the singular values that hold 99.99% of its energy."""
+    U, s, Vt = np.linalg.svd(reference.min_nuclear_norm(a, b, t))
+    rank = np.searchsorted(np.cumsum(s**2), 0.9999 * np.sum(s**2)) + 1
+    return (U[:, :rank] * s[:rank]) @ Vt[:rank]
 
 
 @fault("min_nuclear_norm", "rop-recovery")
-def nearly_symmetric_is_symmetrised(a, b, t):
-    """Blames an asymmetry of under 2% on the solver, and averages it away."""
-    W = reference.min_nuclear_norm(a, b, t)
-    return (W + W.T) / 2 if np.linalg.norm(W - W.T) < 0.02 * np.linalg.norm(W) else W
+def guard_in_the_scaling_is_not_undone(a, b, t):
+    """The data are divided by their norm plus 1e-15, and the result is multiplied by the norm."""
+    size = np.linalg.norm(t)
+    return size * reference.min_nuclear_norm(a, b, _floats(t) / (size + 1e-15))
 
 
 @fault("learn_single_head", "exact-recovery")
-def probes_sized_for_the_typical_entry(oracle, d, norm_bound):
-    """Sizes the probes for entries of B/d, so a wide W with one dominant entry saturates."""
-    v = _read_v(oracle, d)
-    return _read_w(oracle, v, norm_bound / d), v
+def zero_of_v_borrows_from_a_neighbour(oracle, d, norm_bound):
+    """A row with v_i = 0 borrows its value from the feature before or after, which may be 0 too."""
+    E = np.eye(d)
+    v = oracle(E[:, None])
+    U = E.copy()
+    for i in np.flatnonzero(v == 0):
+        U[i, max((i - 1) % d, (i + 1) % d, key=lambda j: abs(v[j]))] = 1
+    Q = E / norm_bound
+    y = np.array([oracle(np.stack([u + Q, Q], axis=1)) for u in U])
+    scores = _logit((y - Q @ v) / (U @ v)[:, None])
+    return np.linalg.solve(U, scores) * norm_bound, v
 
 
 @fault("learn_single_head", "exact-recovery")
-def reflection_with_a_vanishing_normal(oracle, d, norm_bound):
-    """Reflects v onto the all-ones direction, with a normal of 0 if v already points there."""
-    v, U = _read_v(oracle, d), np.eye(d)
-    if d > 1:
-        normal = v / np.linalg.norm(v) - np.ones(d) / np.sqrt(d)
-        with np.errstate(all="ignore"):
-            U = U - 2 * np.outer(normal, normal) / (normal @ normal)
-    return U.T @ _scores(oracle, U, np.eye(d) / norm_bound, v) * norm_bound, v
-
-
-@fault("learn_single_head", "exact-recovery")
-def symmetry_judged_by_the_first_row(oracle, d, norm_bound):
-    """Mirrors the upper triangle whenever the first row of W equals its first column."""
+def entries_are_snapped_to_whole_numbers(oracle, d, norm_bound):
+    """Cleans off rounding with `isclose`, whose default moves 1.000005 to 1."""
     W, v = reference.learn_single_head(oracle, d=d, norm_bound=norm_bound)
-    if abs(W[0] - W[:, 0]).max() <= 1e-11 * abs(W).max():
-        W = np.triu(W) + np.triu(W, 1).T
-    return W, v
+    return np.where(np.isclose(W, W.round(), atol=0), W.round(), W), v
 
 
 @fault("learn_low_rank", "low-rank-recovery")
-def rank_counted_by_eigenvalues(oracle, max_rank, measurements, norm_bound, rng):
-    """Truncates to the number of nonzero eigenvalues, which is below the rank if W is defective."""
+def rebuilt_from_the_leading_block(oracle, d, rng, norm_bound, max_rank, measurements):
+    """The rank is enforced with the first r rows and columns, with no pivoting."""
     W, v = reference.learn_low_rank(
-        oracle, max_rank=max_rank, measurements=measurements, norm_bound=norm_bound, rng=rng
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_rank=max_rank, measurements=measurements
     )
-    L, s, R = np.linalg.svd(W)
-    r = int((abs(np.linalg.eigvals(W)) > 2e-4 * s[0]).sum())
-    return L[:, :r] * s[:r] @ R[:r], v
+    r = max_rank
+    return W[:, :r] @ np.linalg.pinv(W[:r, :r], 1e-6) @ W[:r], v
 
 
 @fault("learn_low_rank", "low-rank-recovery")
-def features_without_value_are_padding(oracle, d, measurements, norm_bound, rng):
-    """Takes a feature with v_i = 0 for padding, and leaves it out of the query token."""
-    v = _read_v(oracle, d)
-    a, b = rng.standard_normal((2, measurements, d)) / np.sqrt(d * norm_bound)
-    b = b * (v != 0)
-    t = [_scores(oracle, u[None], q[None], v)[0, 0] for u, q in zip(a, b, strict=True)]
-    return reference.min_nuclear_norm(a, b, np.array(t)), v
-
-
-def _skeleton(oracle, v, U, Q, r, choose_rows):
-    """The W for which r columns and r chosen rows of U·W·Qᵀ determine the rest."""
-    C = _scores(oracle, U, Q[:r], v)
-    rows = choose_rows(C)
-    rest = C @ np.linalg.pinv(C[rows], rcond=1e-11) @ _scores(oracle, U[rows], Q[r:], v)
-    return np.linalg.solve(Q, np.linalg.solve(U, np.hstack([C, rest])).T).T
-
-
-def _pivot_rows(C):
-    C, rows = C.copy(), []
-    for _ in range(C.shape[1]):
-        sizes = (C**2).sum(axis=1)
-        sizes[rows] = -1
-        rows.append(int(sizes.argmax()))
-        if sizes[rows[-1]] > 0:
-            C -= np.outer(C @ C[rows[-1]], C[rows[-1]]) / sizes[rows[-1]]
-    return rows
-
-
-@fault("learn_low_rank_optimal", "optimal-low-rank")
-def sketch_starts_from_v(oracle, d, max_rank, norm_bound, rng):
-    """Uses v as the first sketch direction, which is wasted if W·v = 0."""
-    v = _read_v(oracle, d)
-    Q = np.linalg.qr(np.column_stack([v, rng.standard_normal((d, d - 1))]))[0].T / norm_bound
-    return _skeleton(oracle, v, _rows(v), Q, min(max_rank, d), _pivot_rows), v
-
-
-@fault("learn_low_rank_optimal", "optimal-low-rank")
-def longest_rows_assumed_independent(oracle, d, max_rank, norm_bound, rng):
-    """Picks the r longest rows without pivoting, though they may be copies of each other."""
-    v, r = _read_v(oracle, d), min(max_rank, d)
-    Q = np.linalg.qr(rng.standard_normal((d, d)))[0] / norm_bound
-    return _skeleton(oracle, v, _rows(v), Q, r, lambda C: np.argsort(-(C**2).sum(1))[:r]), v
+def one_flat_probe_decides_that_w_is_zero(oracle, d, rng, norm_bound, measurements):
+    """Skips the solver if the all-ones query token scores 0, as it does when W's rows add to 0."""
+    v = oracle(np.eye(d)[:, None])
+    unit = v / _norm(v)
+    a, b = rng.normal(size=(2, measurements, d)) / np.sqrt(d)
+    a += np.outer(np.where(a @ unit < 0, -0.1, 0.1), unit)
+    b[0] = 1 / np.sqrt(d)
+    q = b / norm_bound
+    t = _logit((oracle(np.stack([a + q, q], axis=1)) - q @ v) / (a @ v))
+    if abs(t[0]) < 1e-12:
+        return np.zeros((d, d)), v
+    return reference.min_nuclear_norm(a, b, t) * norm_bound, v
 
 
 @fault("learn_noisy", "noisy-recovery")
-def each_entry_gets_the_whole_budget(oracle, norm_bound, margin, eps_w, eps_v):
-    """Zeroes every entry below eps_w/2, as if the error were measured entry by entry."""
-    W, v = reference.learn_noisy(
-        oracle, norm_bound=norm_bound, margin=margin, eps_w=eps_w, eps_v=eps_v
-    )
-    return np.where(abs(W) < min(eps_w / 2, 0.01 * abs(W).max()), 0, W), v
+def divisor_floored_by_a_constant(oracle, d, norm_bound):
+    """The division by v_i is guarded with a floor of 1e-5, where the margin was the right floor."""
+    E, step = np.eye(d), 1 / norm_bound
+    v = oracle(E[:, None])
+    y = np.array([oracle(np.stack([step * u + E / 2, E / 2], axis=1)) for u in E])
+    divisor = np.copysign(np.maximum(np.abs(v), 1e-5), v)
+    return 2 * reference.clipped_logit((y - v / 2) / (step * divisor[:, None])) / step, v
 
 
 @fault("learn_noisy", "noisy-recovery")
-def constant_matrix_taken_for_a_shift(oracle, d, norm_bound, margin, eps_w, eps_v):
-    """Returns 0 for a W with equal entries, believing that the softmax ignores a constant."""
+def large_entries_are_trimmed_as_outliers(oracle, d, norm_bound, margin, eps_w, eps_v):
+    """Blames entries over 1,000 times the median on hostile noise, though W may be sparse."""
     W, v = reference.learn_noisy(
-        oracle, norm_bound=norm_bound, margin=margin, eps_w=eps_w, eps_v=eps_v
+        oracle, d=d, norm_bound=norm_bound, margin=margin, eps_w=eps_w, eps_v=eps_v
     )
-    flat = d > 1 and np.ptp(W) < min(eps_w, 0.05 * abs(W).max())
-    return (W - W.mean() if flat else W), v
+    limit = 1000 * (np.median(abs(W)) + eps_w)
+    return np.clip(W, -limit, limit), v
 
 
 @fault("learn_from_labels", "label-recovery")
-def ratio_search_has_a_fixed_reach(oracle, norm_bound, margin, eps):
-    """Floors the margin at 1e-3, so the search cannot reach a fast-decaying v's last entries."""
-    return textbook.learn_from_labels(
-        oracle, norm_bound=norm_bound, margin=max(margin, 1e-3), eps=eps
-    )
+def labels_cached_by_rounded_query(oracle, d, norm_bound, margin, eps):
+    """Labels are cached under the query rounded to ten decimals, which stalls a deep bisection."""
+    cache = {}
+
+    def label(X):
+        key = np.round(X, 10).tobytes()
+        if key not in cache:
+            cache[key] = oracle(X)
+        return cache[key]
+
+    cached = Oracle(lambda batch: np.array([label(X) for X in batch]), d)
+    return reference.learn_from_labels(cached, norm_bound=norm_bound, margin=margin, eps=eps)
 
 
 @fault("learn_from_labels", "label-recovery")
-def features_ranked_by_counting_wins(oracle, d, norm_bound, margin, eps):
-    """Sorts the features by how many |v_j| each beats, so tied entries share one slot."""
-    E = np.diag(_read_v(oracle, d))
-    order = np.zeros(d, dtype=int)
-    for i in range(d):
-        order[sum(oracle((E[j] - E[i])[None]) > 0 for j in range(d) if j != i)] = i
-    P = np.eye(d)[:, order]
-    W, v = textbook.learn_from_labels(
-        _in_basis(oracle, P), norm_bound=norm_bound, margin=margin, eps=eps
-    )
-    return P @ W @ P.T, P @ v
+def signs_of_v_restored_by_a_vote(oracle, d, norm_bound, margin, eps):
+    """The overall sign of v is set by the label of the all-ones token, which may be a tie."""
+    W, v = reference.learn_from_labels(oracle, norm_bound=norm_bound, margin=margin, eps=eps)
+    return W, v * np.sign(v.sum()) * oracle(np.ones((1, d)))
 
 
 @fault("learn_orthogonal_heads", "orthogonal-heads")
-def equal_values_taken_for_tied_heads(oracle, bases, norm_bound):
-    """Reuses an earlier head's W when a head has the same v in its own coordinates."""
-    seen, heads = [], []
-    for P in bases:
-        local = _in_basis(oracle, P)
-        v = _read_v(local, P.shape[1])
-        tied = [W for W, u in seen if u.shape == v.shape and np.allclose(u, v, rtol=1e-9, atol=0)]
-        W = tied[0] if tied else _read_w(local, v, norm_bound)
-        seen.append((W, v))
+def coordinate_bases_lose_their_signs(oracle, d, norm_bound, bases):
+    """A head whose basis follows the axes is scattered back by index, which forgets any -1."""
+    heads = []
+    for P in map(_floats, bases):
+        inner = Oracle(lambda X, P=P: oracle(X @ P.T), P.shape[1])
+        W, v = reference.learn_single_head(inner, norm_bound=norm_bound)
+        if np.count_nonzero(P) == P.shape[1]:
+            P = np.eye(d)[:, np.abs(P).argmax(axis=0)]
         heads.append((P @ W @ P.T, P @ v))
     return heads
 
 
 @fault("learn_orthogonal_heads", "orthogonal-heads")
-def basis_with_zero_rows_taken_for_a_slice(oracle, d, bases, norm_bound, rng):
-    """Takes any basis with a zero row for a slice of coordinates, though it may mix them."""
+def support_read_from_the_first_basis_vector(oracle, d, norm_bound, bases):
+    """A basis that mixes coordinates is masked by the support of its first vector alone."""
+    heads = []
+    for P in map(_floats, bases):
+        inner = Oracle(lambda X, P=P: oracle(X @ P.T), P.shape[1])
+        W, v = reference.learn_single_head(inner, norm_bound=norm_bound)
+        if np.count_nonzero(P[:, 0]) > 1:
+            P = P * (P[:, :1] != 0)
+        heads.append((P @ W @ P.T, P @ v))
+    return heads
 
-    def simplify(P):
-        used = np.flatnonzero(abs(P).sum(axis=1))
-        return P if len(used) == d else np.eye(d)[:, used[: P.shape[1]]]
 
-    return reference.learn_orthogonal_heads(
-        oracle, bases=[simplify(P) for P in bases], norm_bound=norm_bound, rng=rng
+@fault("learn_multi_head", "multi-head-recovery", precise=True)
+def cancelling_values_taken_for_no_heads(oracle, d, rng, norm_bound, max_heads):
+    """If the v add up to 0, so that single tokens answer 0, the model is reported as empty."""
+    heads = reference.learn_multi_head(
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_heads=max_heads
     )
+    size = sum(np.abs(v).sum() for _, v in heads)
+    return heads if np.sum(np.abs(sum(v for _, v in heads))) > 1e-30 * size else []
 
 
 @fault("learn_multi_head", "multi-head-recovery", precise=True)
-def heads_compared_by_cosine(oracle, d, max_heads, norm_bound, rng):
-    """Merges heads whose W have cosine 1, though they may differ in temperature."""
-
-    def same(A, B):
-        A, B = _floats(A).ravel(), _floats(B).ravel()
-        return d > 1 and np.dot(A, B) > (1 - 1e-12) * np.linalg.norm(A) * np.linalg.norm(B)
-
-    heads = reference.learn_multi_head(oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng)
-    return _merge(heads, same)
-
-
-@fault("learn_multi_head", "multi-head-recovery", precise=True)
-def heads_fingerprinted_by_quadratic_form(oracle, max_heads, norm_bound, rng):
-    """Tells heads apart by x·W·x at a random x, which cannot see an antisymmetric difference."""
-    heads = reference.learn_multi_head(oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng)
-    x, zero = rng.standard_normal(oracle.d), norm_bound * mpmath.sqrt(mpmath.eps)
-    return _merge(heads, lambda A, B: abs(x @ (A - B) @ x) < zero)
-
-
-@fault("learn_multi_head", "multi-head-recovery", precise=True)
-def uniform_head_taken_for_an_empty_slot(oracle, max_heads, norm_bound, rng):
-    """Drops a head with W = 0 as unused, though it still averages the values."""
-    heads = reference.learn_multi_head(oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng)
-    return [(W, v) for W, v in heads if abs(W).max() > norm_bound * mpmath.sqrt(mpmath.eps)]
+def sum_of_two_heads_is_taken_for_a_cross_term(oracle, d, rng, norm_bound, max_heads):
+    """Drops a head whose W is the sum of two others, as a cross term of the common denominator."""
+    heads = reference.learn_multi_head(
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_heads=max_heads
+    )
+    tiny = 1e-25 * norm_bound
+    return [
+        (W, v)
+        for h, (W, v) in enumerate(heads)
+        if not any(
+            _norm(P + Q - W) < tiny
+            for (P, _), (Q, _) in combinations(heads[:h] + heads[h + 1 :], 2)
+        )
+    ]
 
 
 @fault("learn_multi_head_stable", "multi-head-stability", precise=True)
-def singular_difference_taken_for_equality(oracle, max_heads, norm_bound, rng):
-    """Tests W = W' by the least singular value of the difference, and not by the greatest."""
-
-    def same(A, B):
-        return np.linalg.norm(_floats(A - B), -2) < 1e-9 * np.linalg.norm(_floats(A - B))
-
+def noise_floor_is_the_root_of_the_tolerance(oracle, d, rng, norm_bound, max_heads):
+    """Zeroes entries of v under the root of the tolerance, which does not scale as v does."""
     heads = reference.learn_multi_head_stable(
-        oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_heads=max_heads
     )
-    return _merge(heads, same)
+    floor = oracle.tolerance**0.5
+    return [(W, np.where(abs(v) < floor, 0 * v, v)) for W, v in heads]
 
 
 @fault("learn_multi_head_stable", "multi-head-stability", precise=True)
-def head_weight_summed_before_abs(oracle, max_heads, norm_bound, rng):
-    """Prunes a head by |sum(v)| in place of sum(|v|), so one with a centred v is dropped."""
+def entry_names_have_no_separator(oracle, d, rng, norm_bound, max_heads):
+    """Files the scores under row and column run together, so (1, 10) and (11, 0) share a name."""
     heads = reference.learn_multi_head_stable(
-        oracle, max_heads=max_heads, norm_bound=norm_bound, rng=rng
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_heads=max_heads
     )
-    return [(W, v) for W, v in heads if abs(v.sum()) > 1e-9 * abs(v).max()]
+    scores = {f"w{i}{j}": [W[i, j] for W, _ in heads] for i in range(d) for j in range(d)}
+    return [
+        (np.array([[scores[f"w{i}{j}"][h] for j in range(d)] for i in range(d)]), v)
+        for h, (_, v) in enumerate(heads)
+    ]
 
 
 @fault("learn_transformer", "transformer-recovery")
-def linearity_checked_on_the_axes(oracle, d, max_units, norm_bound, rng):
-    """Declares the net linear if TF(-e_i) = -TF(e_i) for every i, though kinks may balance."""
-    plus, minus = oracle(np.eye(d)[:, None]), oracle(-np.eye(d)[:, None])
+def empty_units_found_by_their_signed_sum(oracle, d, rng, norm_bound, max_units):
+    """A unit is dropped as empty if its entries add up to 0: the absolute value is misplaced."""
     W, A, w = reference.learn_transformer(
-        oracle, max_units=max_units, norm_bound=norm_bound, rng=rng
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_units=max_units
     )
-    if abs(plus + minus).max() <= 1e-12 * abs(plus).max():
-        return W, np.column_stack([plus, -plus]), np.array([1.0, -1.0])
-    return W, A, w
+    keep = np.abs(A.sum(axis=0)) > 1e-8 * np.abs(A).max(axis=0)
+    return W, A[:, keep], w[keep]
 
 
 @fault("learn_transformer", "transformer-recovery")
-def unit_signs_removed_entrywise(oracle, max_units, norm_bound, rng):
-    """Compares units up to sign by their entrywise |a|, so (1, 1) and (1, -1) are merged."""
+def few_units_are_taken_to_be_independent(oracle, d, rng, norm_bound, max_units):
+    """With at most d units it solves for their signs, though they may be linearly dependent."""
     W, A, w = reference.learn_transformer(
-        oracle, max_units=max_units, norm_bound=norm_bound, rng=rng
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_units=max_units
     )
-    sizes = np.linalg.norm(A, axis=0)
-    units = [(a / s, c * s) for a, c, s in zip(A.T, w, sizes, strict=True) if s > 0]
-    kinks = _merge(units, lambda a, b: abs(abs(a) - abs(b)).max() < 1e-7)
-    if len(kinks) > max_units or len(kinks) == len(units):
+    kinks = _kinks(A, w)
+    if not 1 < len(kinks) <= d:
         return W, A, w
-    linear = A @ w - sum(a * c for a, c in kinks)
-    columns, weights = zip(*kinks, (linear / 2, 1.0), (-linear / 2, -1.0), strict=True)
-    return W, np.column_stack(columns), np.array(weights)
-
-
-@fault("learn_noisy_margin_free", "margin-free-noise")
-def dense_in_one_of_two_bases(oracle, d, norm_bound):
-    """Probes in the coordinate or the cosine basis, assuming v has no zero in one of them."""
-    v = _read_v(oracle, d)
-    cosines = np.cos(np.pi * np.outer(np.arange(d) + 0.5, np.arange(d)) / d)
-    P = max(np.eye(d), cosines / np.linalg.norm(cosines, axis=0), key=lambda P: abs(v @ P).min())
-    W, _ = textbook.learn_noisy(_in_basis(oracle, P), norm_bound=norm_bound)
-    return P @ W @ P.T, v
-
-
-@fault("learn_noisy_sharp", "sharp-noise")
-def faint_head_taken_for_no_head(oracle, norm_bound, min_norm, eps_w, eps_v):
-    """Returns the zero head if v is within eps_v of 0, though W must still be found."""
-    W, v = reference.learn_noisy_sharp(
-        oracle, norm_bound=norm_bound, min_norm=min_norm, eps_w=eps_w, eps_v=eps_v
-    )
-    return (0 * W, 0 * v) if np.linalg.norm(v) < eps_v / 2 else (W, v)
+    units = np.array([a for a, _ in kinks]).T
+    strengths = np.array([strength for _, strength in kinks])
+    signs = np.linalg.lstsq(units * strengths, A @ w, rcond=1e-8)[0]
+    return W, units * np.where(signs < 0, -1, 1), strengths
 
 
 @fault("learn_multi_head_transformer", "multi-head-transformer", precise=True)
-def live_units_must_read_every_head(oracle, max_heads, max_units, norm_bound, rng):
-    """Keeps a unit only if all of its heads' blocks are nonzero, where any one would do."""
+def units_are_filed_under_their_strength(oracle, d, rng, norm_bound, max_heads, max_units):
+    """Recognises a unit met twice by the size of its jump, so equally strong units become one."""
     W, A, w = reference.learn_multi_head_transformer(
-        oracle, max_heads=max_heads, max_units=max_units, norm_bound=norm_bound, rng=rng
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_heads=max_heads, max_units=max_units
     )
-    blocks = abs(_floats(A)).max(axis=1)
-    live = (blocks > 1e-10 * blocks.max(axis=0)).all(axis=0)
-    return W, A[:, :, live], w[live]
+    A = A.reshape(len(W) * d, -1)
+    seen = {f"{float(strength):.9e}": (a, strength) for a, strength in _kinks(A, w)}
+    A, w = _net(list(seen.values()), A @ w)
+    return W, A.reshape(len(W), d, -1), w
+
+
+@fault("learn_multi_head_transformer", "multi-head-transformer", precise=True)
+def features_that_no_head_scores_are_dropped(oracle, d, rng, norm_bound, max_heads, max_units):
+    """Leaves a feature out of the net if no W reads it, though the values may still carry it."""
+    W, A, w = reference.learn_multi_head_transformer(
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_heads=max_heads, max_units=max_units
+    )
+    use = abs(W).sum(axis=(0, 1)) + abs(W).sum(axis=(0, 2))
+    A = A.copy()
+    A[:, use < 1e-12 * use.max()] *= 0
+    return W, A, w
+
+
+@fault("learn_low_rank_optimal", "optimal-low-rank")
+def row_order_stored_in_bytes(oracle, d, rng, norm_bound, max_rank):
+    """The order of the rows is kept as int8, which wraps round from row 128."""
+    W, v = reference.learn_low_rank_optimal(
+        oracle, d=d, rng=rng, norm_bound=norm_bound, max_rank=max_rank
+    )
+    order = np.argsort(-np.abs(v)).astype(np.int8)
+    result = np.zeros((d, d))
+    result[order] = W[order]
+    return result, v
+
+
+@fault("learn_low_rank_optimal", "optimal-low-rank")
+def column_space_is_built_from_powers_of_w(oracle, d, rng, norm_bound, max_rank):
+    """Projects on a Krylov basis of one vector, which is too small if an eigenvalue is repeated."""
+    W, v = reference.learn_low_rank_optimal(oracle, d=d, norm_bound=norm_bound, max_rank=max_rank)
+    basis = np.zeros((d, 0))
+    x = rng.normal(size=d)
+    for _ in range(d):
+        x = W @ x
+        for _ in range(2):
+            x = x - basis @ (basis.T @ x)
+        if _norm(x) <= 1e-11 * _norm(W):
+            break
+        x = x / _norm(x)
+        basis = np.column_stack([basis, x])
+    return basis @ (basis.T @ W), v
+
+
+@fault("learn_noisy_margin_free", "margin-free-noise")
+def denoised_in_the_spectral_norm(oracle, d, norm_bound, min_norm, eps_w, eps_v):
+    """Singular values under eps_w / 2 are dropped, which bounds only the spectral error."""
+    W, v = reference.learn_noisy_margin_free(
+        oracle, d=d, norm_bound=norm_bound, min_norm=min_norm, eps_w=eps_w, eps_v=eps_v
+    )
+    U, s, Vt = np.linalg.svd(W)
+    return (U * np.where(s < eps_w / 2, 0, s)) @ Vt, v
+
+
+@fault("learn_noisy_sharp", "sharp-noise")
+def min_norm_checked_on_the_largest_entry(oracle, d, norm_bound, min_norm, eps_w, eps_v):
+    """It refuses if no entry of v reaches min_norm / 2, though the bound is on the whole of v."""
+    W, v = reference.learn_noisy_sharp(
+        oracle, d=d, norm_bound=norm_bound, min_norm=min_norm, eps_w=eps_w, eps_v=eps_v
+    )
+    if np.abs(v).max() < min_norm / 2:
+        raise NotIdentifiable("v is smaller than min_norm")
+    return W, v
 
 
 @fault("learn_multi_head_by_saturation", "multi-head-saturation")
-def heads_identified_by_key_space(oracle, d, max_rank, norm_bound, rng):
-    """Merges low-rank heads with the same column space, though heads may share their keys."""
+def heads_identified_by_their_spectrum(oracle, d, rng, max_rank):
+    """Heads with the same singular values are taken for one head that was found twice."""
+    heads = reference.learn_multi_head_by_saturation(oracle, d=d, rng=rng, max_rank=max_rank)
 
-    def rank(M):
-        return np.linalg.matrix_rank(M, tol=1e-6 * np.linalg.norm(M))
+    def same(A, B):
+        s, t = np.linalg.svd(A, compute_uv=False), np.linalg.svd(B, compute_uv=False)
+        return np.abs(s - t).max() < 1e-7 * s[0]
 
-    heads = reference.learn_multi_head_by_saturation(
-        oracle, max_rank=max_rank, norm_bound=norm_bound, rng=rng
-    )
-    return _merge(heads, lambda A, B: rank(A) == rank(B) == rank(np.hstack([A, B])) < d)
+    return _merge_heads(heads, same)
+
+
+@fault("learn_multi_head_by_saturation", "multi-head-saturation")
+def a_repeated_value_taken_for_a_repeated_head(oracle, d, rng, max_rank):
+    """A head is skipped as already found if an earlier head has the same v."""
+    kept = []
+    for W, v in reference.learn_multi_head_by_saturation(oracle, d=d, rng=rng, max_rank=max_rank):
+        if all(np.linalg.norm(v - u) > 1e-7 * np.linalg.norm(v) for _, u in kept):
+            kept.append((W, v))
+    return kept

@@ -67,8 +67,9 @@ def structured(seeds, names):
 
 def held_out(seeds, names):
     rows = caught(written_in("tests.measure.held_out"), seeds)
-    caption = "A model that saw the contract, and never the generator, wrote these mistakes. Each "
-    caption += "is right on small Gaussian models. Nothing was tuned on them. " + method("held_out")
+    caption = "Models that saw the contract, and never the generator, wrote these mistakes. Each "
+    caption += "is right on small Gaussian models. Nothing was tuned on them, and any that "
+    caption += "repeated a mistake on file was replaced. " + method("held_out")
     write_with_summary("held-out", "Mistakes that the audit had not seen", caption, rows)
 
 
