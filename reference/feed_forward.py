@@ -63,7 +63,8 @@ class Walk:
     def tokens(self, *shape: int) -> Array:
         """Gaussian tokens whose scores are of order 1."""
         largest = max(float(norm(W)) for W in self.Ws) if len(self.Ws) > 1 or shape[-1] > 1 else 1
-        scale = 1 / math.sqrt(max(largest, 1e-6))
+        # Long tokens move faint heads apart. For a lone head they would only magnify W's error.
+        scale = 1 / math.sqrt(max(largest, 1e-6 if len(self.Ws) > 1 else 1))
         return np.asarray(self.rng.standard_normal((*shape, self.oracle.d)) * scale)
 
     def at(self, t: float) -> Array:

@@ -63,6 +63,11 @@ def test_the_generator_reaches(models, kind):
     assert sum(bool(KINDS[kind](**parts)) for parts in models) >= 2
 
 
+def test_no_array_is_smaller_than_the_contract_says(models):
+    sizes = [norm(parts[name]) for parts in models for name in ("W", "v", "heads")]
+    assert min(filter(None, sizes)) >= 1e-20
+
+
 def test_some_detail_is_just_larger_than_the_target():
     def body(given, expect):
         given.target("eps")

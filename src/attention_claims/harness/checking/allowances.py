@@ -132,7 +132,6 @@ ALLOWANCES: dict[str, Allowance] = {
         float64=1e-5,
         digits_lost=60,
         conditioning=conditioning.kinks,
-        may_refuse=conditioning.units_cancel,
         luck=luck.with_rounding,
         success_rate=0.99,
         norm=2,
@@ -144,7 +143,6 @@ ALLOWANCES: dict[str, Allowance] = {
     "learn_multi_head_transformer": replace(
         _SEVERAL_HEADS,
         conditioning=conditioning.kinks,
-        may_refuse=conditioning.units_cancel,
         success_rate=0.99,
         float64_heads=1,
         walks=True,

@@ -115,16 +115,12 @@ def kinks(instance: Instance) -> float:
         if is_faint.any() or least_angle(sums) < 1e-3:
             return math.inf
     lines, signals = _signals(model)
+    if signals.max() < 0.01:  # the answers carry the rounding of terms that no query shows
+        return math.inf
     # A walk takes differences of nearby answers, which leaves too few digits for a fainter signal.
     if (faintest := float(signals.min())) < 1e-6 or (angle := least_angle(lines)) < 3e-3:
         return math.inf
     return max(1.0, 1e-3 / faintest) * max(1.0, 0.04 / angle) * _smallness(model.W)
-
-
-def units_cancel(instance: Instance) -> bool:
-    """Whether every answer has lost three digits, to terms that a learner cannot see."""
-    assert isinstance(instance.model, Transformer)
-    return bool(_signals(instance.model)[1].max() < 1e-3)
 
 
 def _signals(model: Transformer) -> tuple[Array, Array]:

@@ -74,7 +74,6 @@ class Allowance:
         digits_lost: The same at high precision. With `None`, it is tried in float64 alone.
         wide: From this d on, the two accuracies that apply instead.
         conditioning: How many times more error rounding explains on an instance.
-        may_refuse: Picks out instances that need no result, however well conditioned they are.
         luck: Says when a miss cannot be bad luck. With `None`, no miss is tried again.
         success_rate: The least share of a correct procedure's first tries that succeed.
         fits: Even on an ill-conditioned instance, a correct result reproduces its own answers.
@@ -97,7 +96,6 @@ class Allowance:
     digits_lost: int | None = None
     wide: tuple[int, float, float] | None = None
     conditioning: Callable[[Instance], float] = conditioning.spread
-    may_refuse: Callable[[Instance], bool] = lambda instance: False
     luck: Luck | None = None
     success_rate: float = 0.999
     fits: bool = False
@@ -128,8 +126,7 @@ class Allowance:
                 terms, obstacle="the claim has no bounds for float32", is_impossible=True
             )
         if (factor := self.conditioning(instance)) > 1:
-            is_due = factor <= DOUBTFUL and not self.may_refuse(instance)
-            terms = replace(terms, bound=accuracy * factor, is_due=is_due)
+            terms = replace(terms, bound=accuracy * factor, is_due=factor <= DOUBTFUL)
         is_hopeless = factor > 1 and terms.bound > HOPELESS
         if not (is_hopeless or (is_steep and instance.model)):
             return terms
@@ -166,11 +163,11 @@ def _relative_noise(instance: Instance) -> Real:
 
 
 class BySolver(Allowance):
-    """A tiny W's scores are mostly rounding, which a solver takes for a matrix of full rank."""
+    """Rounding spoils the scores of a tiny or a steep W, and a solver takes it for full rank."""
 
     def terms(self, instance: Instance, is_precise: bool = False, is_steep: bool = False) -> Terms:
         terms, norm = super().terms(instance, is_steep=is_steep), largest_norm(_scores_of(instance))
-        if norm >= 1e-4 or terms.obstacle:
+        if (norm >= 1e-4 and not is_steep) or terms.obstacle:
             return terms
         if instance.arguments["measurements"] >= instance.arguments["d"] ** 2:
             return replace(terms, is_due=False)  # no matrix fits such scores
@@ -265,8 +262,7 @@ class ByDecoding(Allowance):
         if is_steep or is_loud or bound > HOPELESS or (most > 1 and instance.arguments["d"] > 3):
             return replace(terms, obstacle="float64 is too coarse to decode such an instance")
         # Two heads leave a learner that bounds its own error no digit to spare.
-        is_due = most == 1 or harder == 0
-        return replace(terms, is_due=is_due and not self.may_refuse(instance))
+        return replace(terms, is_due=most == 1 or harder == 0)
 
 
 class BySaturation(Allowance):

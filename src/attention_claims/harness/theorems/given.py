@@ -225,7 +225,7 @@ class Given:
         def drawn() -> Array:
             v = self._entries((d,), patterns.structured)
             if not (margin or least or norm_at_most < math.inf):
-                return self._detailed(v * self._any_scale())
+                return self._detailed(v * self._any_scale(abs(v).max()))
             if margin and rng.random() < 0.4:
                 v[part(rng, (d,))] *= 1e-9
             # Fitting moves the extremes to a bound.
@@ -246,7 +246,7 @@ class Given:
 
         def drawn() -> Array:
             A = self._entries(shape, patterns.structured_stack)
-            return self._detailed(A * self._any_scale())
+            return self._detailed(A * self._any_scale(abs(A).max()))
 
         rows = self.choose(self._name("vectors"), drawn, lambda A: _resized(A, shape))
         return self._kept(rows)
@@ -334,12 +334,13 @@ class Given:
         A = rng.standard_normal(shape)
         return np.asarray((A + 0.05 * np.sign(A)) / math.sqrt(shape[-1]))
 
-    def _any_scale(self) -> float:
-        rng, decades = self._rng, 12 if self.stage.float32 else 20
+    def _any_scale(self, size: float) -> float:
+        """A factor for an array of this size, which keeps its squares far from underflow."""
+        rng, decades, power = self._rng, 12 if self.stage.float32 else 20, 0
         # Later arrays are scaled less often, or a model of many would hardly ever be well scaled.
-        if not self._is_structured or rng.random() > 0.75 / (2 + len(self._arrays)):
-            return 1.0
-        return float(10.0 ** (one_of(rng, (-1, -1, 1)) * math.ceil(decades * rng.random() ** 1.5)))
+        if self._is_structured and rng.random() <= 0.75 / (2 + len(self._arrays)):
+            power = one_of(rng, (-1, -1, 1)) * math.ceil(decades * rng.random() ** 1.5)
+        return float(10.0 ** max(power, -decades - math.floor(math.log10(size or 1))))
 
     def _just_inside(self, bound: float) -> float:
         is_at_bound = not self._is_structured or self._rng.random() < 0.7
@@ -366,12 +367,13 @@ class Given:
             return 1.0
         if bound is not None:
             is_at_bound = not self._is_structured or rng.random() < 0.5
-            return self._just_inside(bound) / norm if is_at_bound else self._any_scale()
+            return self._just_inside(bound) / norm if is_at_bound else self._any_scale(norm)
         if self.stage.source.weights == "steep":
             return float(one_of(rng, (20, 20, rng.uniform(5, 20))) / abs(W).max())
         if not self._is_structured:
             return INSIDE * self._dial("norm", usual / 2) / norm
-        return float(2.0 ** -max(0, math.ceil(math.log2(norm / usual)))) * self._any_scale()
+        gentle = float(2.0 ** -max(0, math.ceil(math.log2(norm / usual))))
+        return gentle * self._any_scale(gentle * norm)
 
     def _kept(self, A: Array, makes_scores: bool = False) -> Array:
         self._arrays.append(A)
