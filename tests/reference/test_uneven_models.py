@@ -51,6 +51,14 @@ def test_units_that_nearly_cancel_are_recovered():
     assert A @ signs == pytest.approx(a * w.sum(), rel=1e-6)  # five digits cancel
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_faint_odd_part_does_not_spoil_the_check_of_a_flat_head(seed):
+    a, w = np.array([1.3, -0.7]), np.array([1.000_016, 0.999_989])
+    model = Transformer(np.zeros((1, 2, 2)), np.stack([a, -a], axis=1)[None], w)
+    _, A, signs = reference.learn_transformer(oracle_of(model.answer, 2), max_units=2, rng=seed)
+    assert A @ signs == pytest.approx(a * (w[0] - w[1]), rel=1e-6)  # five digits cancel
+
+
 def test_a_faint_unit_among_many_is_found_after_an_unlucky_walk(monkeypatch):
     angles, w = np.array([0, 0.006, 0.012, 1, 2]), np.array([1, 0.003, -1, 1, 1])
     A = np.stack([np.cos(angles), np.sin(angles)])
