@@ -25,8 +25,7 @@ def low_rank_sizes(given):
     """(d, r, m). Up to d = 2Cr, linear algebra alone succeeds. Both sides of that are tried."""
     r, C = given.size("rank"), given.real("C")
     # At a higher rank a general solver needs seconds for the wide side, so that is picked less.
-    edge = math.floor(2 * C * r)
-    d = given.size("d", least=given.pick([r] * 2 * r**2 + [edge, edge + 1, edge + 1]))
+    d = given.size("d", least=given.pick([r] * r**2 + [math.floor(2 * C * r) + 1]))
     return d, r, math.ceil(C * r * 2 * d)
 
 
