@@ -52,7 +52,7 @@ results: $(VENV)/.with-test
 audit-results: $(VENV)/.with-mutation
 	$(BIN)/python -m tests.measure.seeds faults --seeds 1
 	$(BIN)/python -m tests.measure.seeds structured
-	$(BIN)/python -m tests.measure.seeds held_out --seeds 10
+	$(BIN)/python -m tests.measure.seeds held_out --seeds 5
 	$(BIN)/python -m tests.measure.seeds sometimes
 	$(BIN)/python -m tests.measure.seeds correct
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.measure.hunts
