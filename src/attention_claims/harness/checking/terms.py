@@ -169,9 +169,10 @@ class BySolver(Allowance):
         terms, norm = super().terms(instance, is_steep=is_steep), largest_norm(_scores_of(instance))
         if (norm >= 1e-4 and not is_steep) or terms.obstacle:
             return terms
-        if instance.arguments["measurements"] >= instance.arguments["d"] ** 2:
-            return replace(terms, is_due=False)  # no matrix fits such scores
-        return replace(terms, obstacle="a solver would stall on rounding") if norm else terms
+        rows = instance.arguments["measurements"] / instance.arguments["d"] ** 2
+        if norm and rows < 1.25:  # a system that is nearly square magnifies the rounding too
+            return replace(terms, obstacle="a solver would stall on rounding")
+        return replace(terms, is_due=False) if rows >= 1 else terms  # no matrix fits such scores
 
 
 class UnderNoise(Allowance):
