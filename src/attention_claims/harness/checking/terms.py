@@ -167,9 +167,11 @@ class BySolver(Allowance):
 
     def terms(self, instance: Instance, is_precise: bool = False, is_steep: bool = False) -> Terms:
         terms, norm = super().terms(instance, is_steep=is_steep), largest_norm(_scores_of(instance))
-        if (norm >= 1e-4 and not is_steep) or terms.obstacle:
+        d = instance.arguments["d"]
+        # At a usual width a stalled solver soon gives up, and only steep W show a clamped weight.
+        if terms.obstacle or not (norm < 1e-4 or (is_steep and d > self.sizes["d"][0])):
             return terms
-        rows = instance.arguments["measurements"] / instance.arguments["d"] ** 2
+        rows = instance.arguments["measurements"] / d**2
         if norm and rows < 1.25:  # a system that is nearly square magnifies the rounding too
             return replace(terms, obstacle="a solver would stall on rounding")
         return replace(terms, is_due=False) if rows >= 1 else terms  # no matrix fits such scores
