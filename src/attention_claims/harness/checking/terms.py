@@ -280,7 +280,9 @@ class BySaturation(Allowance):
         if not len(sizes):
             return replace(terms, is_due=False)
         angle = conditioning.least_angle(heads.W.reshape(apart.heads, -1))
-        weakest = min(norms.min() / norms.max(), sizes[:, 0].min() / sizes.max())
+        # Values that cancel still leave their rounding in the answers.
+        loudest = max(norms.max(), np.linalg.norm(instance.model.v, axis=1).max())
+        weakest = min(norms.min() / loudest, sizes[:, 0].min() / sizes.max())
         scales = np.log10([sizes.max(), norms.max()])
         if angle < 1e-3 or weakest < 1e-4 or abs(scales).max() > 3.5:
             return replace(terms, obstacle="a head's effect is too near rounding")
