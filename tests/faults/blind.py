@@ -99,7 +99,8 @@ def _label_steps(d, bound, margin, eps):
     return math.ceil(math.log2(2 + bound * d / (margin * eps))) + 8
 
 
-def _merge(heads, same):
+def merge_heads(heads, same):
+    """Add up the v of the heads that `same` takes for one."""
     kept = []
     for W, v in heads:
         for k, (W0, v0) in enumerate(kept):
@@ -291,7 +292,7 @@ def heads_compared_by_quadratic_form(oracle, d, norm_bound, max_heads, rng):
     """Merges heads that agree on x W x, which sees only the symmetric part of W."""
     heads = reference.learn_multi_head(oracle, norm_bound=norm_bound, max_heads=max_heads, rng=rng)
     x = rng.normal(size=d)
-    return _merge(heads, lambda A, B: abs(x @ (A - B) @ x) <= 1e-12 * norm_bound)
+    return merge_heads(heads, lambda A, B: abs(x @ (A - B) @ x) <= 1e-12 * norm_bound)
 
 
 @fault("learn_multi_head", "multi-head-recovery", precise=True)
@@ -308,7 +309,7 @@ def heads_compared_by_cosine(oracle, d, norm_bound, max_heads, rng):
     heads = reference.learn_multi_head_stable(
         oracle, norm_bound=norm_bound, max_heads=max_heads, rng=rng
     )
-    return _merge(heads, lambda A, B: d > 1 and _cosine(A, B) > 1 - 1e-12)
+    return merge_heads(heads, lambda A, B: d > 1 and _cosine(A, B) > 1 - 1e-12)
 
 
 @fault("learn_multi_head_stable", "multi-head-stability", precise=True)

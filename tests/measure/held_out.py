@@ -6,6 +6,7 @@ import numpy as np
 
 from attention_claims import Oracle, reference
 from tests.faults import fault
+from tests.faults.blind import merge_heads
 
 
 class NotIdentifiable(Exception):
@@ -18,19 +19,6 @@ def _floats(x):
 
 def _logit(p):
     return np.log(p / (1 - p))
-
-
-def _merge_heads(heads, same):
-    """Add up the v of the heads that `same` takes for one."""
-    kept = []
-    for W, v in heads:
-        for k, (W0, v0) in enumerate(kept):
-            if same(_floats(W0), _floats(W)):
-                kept[k] = (W0, v0 + v)
-                break
-        else:
-            kept.append((W, v))
-    return kept
 
 
 def _norm(x):
@@ -393,7 +381,7 @@ def heads_identified_by_their_spectrum(oracle, d, rng, max_rank):
         s, t = np.linalg.svd(A, compute_uv=False), np.linalg.svd(B, compute_uv=False)
         return np.abs(s - t).max() < 1e-7 * s[0]
 
-    return _merge_heads(heads, same)
+    return merge_heads(heads, same)
 
 
 @fault("learn_multi_head_by_saturation", "multi-head-saturation")
