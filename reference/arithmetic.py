@@ -1,6 +1,6 @@
 """One vocabulary for float64 and mpmath, so that each algorithm is written once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -67,6 +67,14 @@ def batches(array: Array) -> list[Array]:
     """The array, cut along its first axis into parts of a bounded size."""
     step = max(1, BATCH_NUMBERS // array[0].size)
     return [array[start : start + step] for start in range(0, len(array), step)]
+
+
+def paired_batches(a: Array, b: Array) -> Iterable[tuple[Array, Array]]:
+    """Two arrays of vectors that broadcast against each other, cut alike into such parts."""
+    if np.broadcast(a, b).size <= BATCH_NUMBERS:
+        return [(a, b)]
+    A, B = np.broadcast_arrays(np.atleast_2d(a), b)
+    return zip(batches(A), batches(B), strict=True)
 
 
 def rounding_unit(oracle: Oracle) -> Real:

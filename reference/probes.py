@@ -36,7 +36,7 @@ def read_scores(oracle: Oracle, U: Array, Q: Array, v: Array) -> Array:
 
 
 def _require_gain(gain: Array) -> None:
-    if (gain == 0).any():
+    if not gain.all():
         raise PrecisionLost("a probe is orthogonal to v, so its answer holds no score")
 
 

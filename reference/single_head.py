@@ -39,7 +39,7 @@ def read_matrix(oracle: Oracle, v: Array, bound: float | None) -> Array:
 
     # The paper adds e_p to e_i only where v_i = 0. Adding it everywhere, with p the largest
     # entry and signs that agree with v, keeps every u·v ≥ |v_p|, so a tiny v_i costs nothing.
-    p = int(np.argmax(abs(v)))
+    p = abs(v).argmax()
     signs = np.where(v < 0, -1.0, 1.0)
     U = np.diag(signs)
     U[:, p] = signs[p]
@@ -47,5 +47,6 @@ def read_matrix(oracle: Oracle, v: Array, bound: float | None) -> Array:
 
     # Column j of T is U·W·e_j. Undo U by subtracting row p from the others.
     T = np.concatenate([read_scores(oracle, U, q[:, None], v) for q in in_groups(Q)]).T / (a * b)
-    T[np.arange(d) != p] -= T[p]
+    T[:p] -= T[p]
+    T[p + 1 :] -= T[p]
     return np.asarray(signs[:, None] * T)

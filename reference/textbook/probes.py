@@ -6,11 +6,13 @@ Every function takes one probe or arrays of them, which broadcast. So U[:, None]
 the table of all probes (u_i, q_j).
 """
 
+from itertools import starmap
+
 import numpy as np
 
 from attention_claims.contract import Array, Oracle
 
-from ..arithmetic import batches, divide, like, logit, unit
+from ..arithmetic import divide, like, logit, paired_batches, unit
 
 
 def read_v(oracle: Oracle) -> Array:
@@ -21,17 +23,16 @@ def read_v(oracle: Oracle) -> Array:
 
 def probe_query(u: Array, q: Array) -> Array:
     """The two tokens [q + u; q]."""
-    X = np.stack(np.broadcast_arrays(u, q), axis=-2)
-    X[..., 0, :] += q
+    X = (q + u)[..., None, :].repeat(2, axis=-2)
+    X[..., 1, :] = q
     return X
 
 
 def ask_probes(oracle: Oracle, u: Array, q: Array) -> Array:
     """The answers y."""
-    U, Q = np.broadcast_arrays(np.atleast_2d(u), q)
-    queries = map(probe_query, batches(U), batches(Q))
+    queries = starmap(probe_query, paired_batches(u, q))
     y = np.concatenate([oracle(X.reshape(-1, 2, oracle.d)) for X in queries])
-    return y.reshape(np.broadcast_shapes(u.shape, q.shape)[:-1])
+    return y.reshape(np.broadcast(u, q).shape[:-1])
 
 
 def attention_weight(y: Array, q_dot_v: Array, u_dot_v: Array) -> Array:
