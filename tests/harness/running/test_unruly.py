@@ -39,6 +39,8 @@ SWALLOWS = "while True:\n        try: oracle(np.ones((1, d)))\n        except Ba
         ("while True: print('x' * 10000)", "error", "time limit of 1 s"),
         (SWALLOWS, "violated", "queries: asked for 43, but at most 42"),
         ("oracle(np.ones((3, d)))", "violated", "query length"),
+        ("oracle(np.full((1, 1, d), np.nan))", "error", "ValueError: the query contains NaN"),
+        ("oracle(np.ones((1, 1, 2)))", "error", "ValueError: the query has shape (1, 1, 2)"),
         ("ctypes.string_at(0)", "error", "signal 11"),
         ("os._exit(0)", "error", "exited with status 0"),
         ("sys.exit(0)", "error", "sys.exit(0)"),
@@ -68,10 +70,12 @@ def test_harmless_unruliness_is_remarked_on(audit):
         ARBITRARY_PRECISION = True
         def attention(X, heads):
             assert np.geterr()["over"] != "raise" and mpmath.mp.dps > 5
+            assert np.get_printoptions()["precision"] != 1
             result = reference.attention(X, heads)
             X *= 0
             mpmath.mp.dps = 5
             np.seterr(all="raise")
+            np.set_printoptions(precision=1)
             print("x" * 2_000_000)
             return result
     """

@@ -129,8 +129,11 @@ def call(
     with precision(digits):
         if oracle is None:
             return fn(*arguments.values())
-        offered = {**arguments, "rng": np.random.default_rng(seed)}
-        return fn(oracle, **{key: offered[key] for key in _accepted(fn, offered)})
+        keywords = {
+            key: np.random.default_rng(seed) if key == "rng" else arguments[key]
+            for key in _accepted(fn, [*arguments, "rng"])
+        }
+        return fn(oracle, **keywords)
 
 
 def _accepted(fn: Callable[..., Any], offered: Iterable[str]) -> list[str]:

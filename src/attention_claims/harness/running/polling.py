@@ -1,5 +1,6 @@
 """Staying awake for the other process's reply: waking an idle core costs more than a small call."""
 
+import math
 import os
 import select
 import sys
@@ -20,15 +21,15 @@ class Poller:
     """Polls a stream briefly before a read that would block, as long as the core is free."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._resting_until = stream, 0.0
+        self._resting_until = math.inf
+        if sys.platform == "linux":
+            self._poll, self._resting_until = select.poll(), 0.0
+            self._poll.register(stream, select.POLLIN)
 
     def wait(self) -> None:
-        start = time.monotonic()
-        if sys.platform != "linux" or start < self._resting_until:
-            return
-        poll, used = select.poll(), time.thread_time()
-        poll.register(self._stream, select.POLLIN)
-        while not poll.poll(0) and time.monotonic() < start + AWAKE_SECONDS:
+        start = now = time.monotonic()
+        while self._resting_until <= now < start + AWAKE_SECONDS and not self._poll.poll(0):
             os.sched_yield()
-        if time.monotonic() - start > time.thread_time() - used + PREEMPTED_SECONDS:
-            self._resting_until = start + REST_SECONDS
+            before, now = now, time.monotonic()
+            if now - before > PREEMPTED_SECONDS:
+                self._resting_until = now + REST_SECONDS

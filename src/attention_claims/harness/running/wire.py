@@ -1,12 +1,13 @@
 """How messages travel between the harness and an implementation's process."""
 
 import codecs
-import copyreg
 import json
+import marshal
 import pickle
 from typing import IO, Any, Protocol
 
 import mpmath
+import numpy as np
 
 from attention_claims.contract.numbers import precision
 from attention_claims.harness.running.encoding import decode, encode
@@ -30,14 +31,24 @@ class Wire(Protocol):
         """The next message. Raises `EOFError` if there is none."""
 
 
-def _mpf(sign: int, mantissa: int, exponent: int, bits: int) -> Any:
-    return mpmath.mp.make_mpf((sign, mpmath.libmp.MPZ(mantissa), exponent, bits))
-
-
 class _Pickler(pickle.Pickler):
-    """mpmath pickles a number through text, which takes three times as long as this."""
+    """Sends arrays and precise numbers as bare data. Naming their class would cost an import."""
 
-    dispatch_table = copyreg.dispatch_table | {mpmath.mpf: lambda x: (_mpf, (*map(int, x._mpf_),))}
+    def persistent_id(self, value: Any) -> Any:
+        if type(value) is mpmath.mpf:
+            return marshal.dumps((*map(int, value._mpf_),))
+        if type(value) is np.ndarray and value.dtype == np.float64:
+            return value.shape, pickle.PickleBuffer(value.ravel().data)
+        return None
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, data: Any) -> Any:
+        if isinstance(data, bytes):
+            sign, mantissa, exponent, bits = marshal.loads(data)
+            return mpmath.mp.make_mpf((sign, mpmath.libmp.MPZ(mantissa), exponent, bits))
+        shape, numbers = data
+        return np.ndarray(shape, np.float64, numbers)
 
 
 class PickleWire:
@@ -49,7 +60,7 @@ class PickleWire:
 
     def read(self, stream: IO[bytes], digits: int | None) -> Message:
         try:
-            return dict(pickle.load(stream))
+            return dict(_Unpickler(stream).load())
         except pickle.UnpicklingError as error:  # the other process died in mid-message
             raise EOFError from error
 

@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
@@ -69,6 +69,11 @@ class RemoteOracle(Oracle):
         d, digits, tolerance = request["arguments"]["d"], request["digits"], request["tolerance"]
         super().__init__(ask, d, digits=digits, tolerance=tolerance, vector_answers=True)
         self._pipe, self._has_ended = pipe, False
+
+    def _checked_query(self, X: Any) -> Array:
+        """A plain batch needs no converting, and the harness's oracle checks it."""
+        is_batch = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 3
+        return X if is_batch and X.flags.c_contiguous else super()._checked_query(X)
 
     def _checked_answers(self, raw: Array, count: int) -> Array:
         return raw  # the harness's oracle has checked them
@@ -135,28 +140,30 @@ def answer(loaded: Loaded, pipe: Pipe, request: Message) -> Message:
             oracle.end()
 
 
-def fingerprint(values: Iterable[Any]) -> list[Any]:
-    return [
-        fingerprint(value) if isinstance(value, list | tuple) else np.asarray(value).tobytes()
-        for value in values
-    ]
+def fingerprint(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [*map(fingerprint, value)]
+    return value.tobytes() if isinstance(value, np.ndarray) else value
 
 
 @contextmanager
 def watching(arguments: Message, remarks: list[str]) -> Iterator[None]:
     """Note what a call changes outside itself, and undo it for the next call."""
-
-    def state() -> dict[str, object]:
-        return {
-            "changed the arrays that it was given": fingerprint(arguments.values()),
-            "changed mpmath's precision": mpmath.mp.prec,
-            "changed NumPy's global state": (np.geterr(), np.get_printoptions()),
-        }
-
-    with mpmath.workprec(mpmath.mp.prec), np.errstate(**np.geterr()), np.printoptions():
-        before = state()
+    given = list(arguments.values())
+    arrays, bits = fingerprint(given), mpmath.mp.prec
+    errors, printing = np.geterr(), np.get_printoptions()
+    try:
         yield
-        remarks += [remark for remark, now in state().items() if now != before[remark]]
+    finally:
+        if fingerprint(given) != arrays:
+            remarks.append("changed the arrays that it was given")
+        if mpmath.mp.prec != bits:
+            remarks.append("changed mpmath's precision")
+            mpmath.mp.prec = bits
+        if (np.geterr(), np.get_printoptions()) != (errors, printing):
+            remarks.append("changed NumPy's global state")
+            np.seterr(**errors)
+            np.set_printoptions(**printing)
 
 
 def main(spec: str, *names: str) -> None:
