@@ -1,8 +1,8 @@
 """The black box that a learner queries."""
 
+import sys
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -94,22 +94,27 @@ class Oracle:
 
     def __call__(self, X: Any) -> Any:
         """Answer an (N, d) query with a number, or a (B, N, d) batch with B numbers."""
+        if self._digits is None:
+            return self._answer(X)
         # Parts of mpmath change its precision for a moment, which would harm a second call.
-        with self._turn.lock if self._digits else nullcontext(), precision(self._digits):
-            tokens = self._checked_query(X)
-            batch = tokens if tokens.ndim == 3 else tokens[None]
-            answers = self._checked_answers(self._fn(self._admit(batch)), len(batch))
-        with _counting:
-            self._queries += len(batch)
-        if tokens.ndim == 3:
-            return answers
-        return answers.item() if answers.ndim == 1 else answers[0]
+        with self._turn.lock, precision(self._digits):
+            return self._answer(X)
 
     def __repr__(self) -> str:
         return (
             f"Oracle(d={self._d}, digits={self._digits}, tolerance={self._tolerance}, "
             f"queries={self._queries})"
         )
+
+    def _answer(self, X: Any) -> Any:
+        tokens = self._checked_query(X)
+        batch = tokens if tokens.ndim == 3 else tokens[None]
+        answers = self._checked_answers(self._fn(self._admit(batch)), len(batch))
+        with _counting:
+            self._queries += len(batch)
+        if tokens.ndim == 3:
+            return answers
+        return answers.item() if answers.ndim == 1 else answers[0]
 
     def _checked_query(self, X: Any) -> Array:
         tokens = real_array(X, "the query")
@@ -140,7 +145,7 @@ class Oracle:
     def _require_promised_digits(self, answers: Array) -> None:
         if answers.dtype.kind != "f" or self._tolerance > 0:
             return
-        promised = np.finfo(np.float64).precision if self._digits is None else self._digits
+        promised = self._digits or sys.float_info.dig
         # Whole numbers, such as labels, are exact in any type.
         if np.finfo(answers.dtype).precision < promised and (answers % 1).any():
             raise PrecisionLost(

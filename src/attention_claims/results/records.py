@@ -50,7 +50,8 @@ class Observation(Struct, omit_defaults=True):
         if len({part is None for part in (self.relation, self.bound, self.passed)}) > 1:
             raise ValueError("relation, bound and passed must be given together")
         for number in (self.value, self.bound or 0, *self.bounds):
-            decimal(number)  # raises for text that is no number
+            if isinstance(number, str):
+                decimal(number)  # raises for text that is no number
 
     @property
     def was_compared(self) -> bool:

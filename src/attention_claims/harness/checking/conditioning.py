@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from attention_claims.contract import Array
+from attention_claims.harness.instances.draw import norms
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.truth.models import Attention, Transformer
 
@@ -24,7 +25,7 @@ def spread(instance: Instance) -> float:
     """For a model of which we know nothing: how far each parameter's sizes are from 1."""
     parts = instance.model.parameters().values() if instance.model else ()
     sizes = [_nonzero(part) for part in parts]
-    return math.prod(max(1, s.max() / 10) * max(1, 0.01 / s.min()) for s in sizes if s.size)
+    return math.prod(max(1, max(s) / 10) * max(1, 0.01 / min(s)) for s in sizes if s)
 
 
 def scores(instance: Instance) -> float:
@@ -45,7 +46,7 @@ def probes(instance: Instance) -> float:
         bases = instance.arguments["bases"]
         values = np.concatenate([v @ P for v, P in zip(model.v, bases, strict=True)])
     sizes = _nonzero(values)
-    return max(1.0, 0.015 * float(sizes.max() / sizes.min())) * _smallness(model.W)
+    return max(1.0, 0.015 * max(sizes) / min(sizes)) * _smallness(model.W)
 
 
 def spectrum(instance: Instance) -> float:
@@ -79,13 +80,13 @@ class Separation:
     @classmethod
     def of(cls, model: Attention) -> Self:
         canonical = model.canonical()
-        W, norms = _floats(canonical.W), np.linalg.norm(_floats(canonical.v), axis=1)
+        W, lengths = _floats(canonical.W), np.linalg.norm(_floats(canonical.v), axis=1)
         if not len(W):
             return cls(0, 1.0, 1.0)
-        unit = max(1.0, float(np.linalg.norm(_floats(model.W), axis=(1, 2)).max()))
+        unit = max(1.0, *norms(model.W))
         gap = min((float(np.linalg.norm(a - b)) for a, b in combinations(W, 2)), default=unit)
         total = np.linalg.norm(_floats(model.v), axis=1).mean()
-        weakness = max(1.0, 0.1 * float(total / norms.min())) * _smallness(W / unit)
+        weakness = max(1.0, 0.1 * float(total / lengths.min())) * _smallness(W / unit)
         return cls(len(W), max(1.0, 0.3 * unit / gap) if gap else math.inf, weakness)
 
     def digits(self) -> float:
@@ -151,13 +152,12 @@ def _angle(a: Array, b: Array) -> float:
 
 def _smallness(W: Array) -> float:
     """The error in each W is relative to its norm, unless that is 0."""
-    return max(1.0, 0.1 / float(_nonzero(np.linalg.norm(_floats(W), axis=(1, 2))).min(initial=1)))
+    return max(1.0, 0.1 / min(filter(None, norms(W)), default=1))
 
 
 def _floats(values: object) -> Array:
     return np.asarray(values, dtype=np.float64)
 
 
-def _nonzero(values: object) -> Array:
-    sizes = abs(_floats(values)).ravel()
-    return np.asarray(sizes[sizes > 0])
+def _nonzero(values: object) -> list[float]:
+    return [abs(x) for x in _floats(values).ravel().tolist() if x]

@@ -4,7 +4,7 @@ from typing import Any
 
 import mpmath
 import numpy as np
-import scipy.linalg
+from scipy.linalg.blas import dnrm2
 
 from attention_claims.contract import Array, Head, Real
 
@@ -27,7 +27,7 @@ def norm(x: Any) -> Real:
     x = np.asarray(x).ravel()
     if x.dtype == object:
         return mpmath.sqrt(mpmath.fsum(x, squared=True))
-    return float(scipy.linalg.norm(x, check_finite=False)) if x.size else 0.0
+    return float(dnrm2(abs(x) if x.dtype.kind == "c" else x)) if x.size else 0.0
 
 
 def relative_error(found: Array, true: Array) -> Real:

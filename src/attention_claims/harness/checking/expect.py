@@ -33,6 +33,10 @@ def stored(value: Any) -> Stored:
     return str(mpmath.nstr(number, 6))
 
 
+def _is_finite(number: Stored) -> bool:
+    return not isinstance(number, str) or decimal(number).is_finite()
+
+
 class Expect:
     """Each comparison raises `Violated` if it fails. A repeated name keeps its worst value.
 
@@ -134,11 +138,10 @@ class Expect:
         if np.ndim(value) or np.ndim(bound):
             raise Errored(f"{name}: the check must compare single numbers, not arrays")
         kept_value, kept_bound = stored(value), stored(bound)
-        observed, promised = mpmath.mpf(kept_value), mpmath.mpf(kept_bound)
-        if not mpmath.isfinite(promised):
+        if not _is_finite(kept_bound):
             raise Errored(f"{name}: the check's bound is {kept_bound}, so it shows nothing")
         # Asking for the relation itself, never its negation, fails NaN and overlapping balls.
-        passed = bool(mpmath.isfinite(observed) and RELATIONS[relation](value, bound))
+        passed = bool(_is_finite(kept_value) and RELATIONS[relation](value, bound))
         self.comparisons += 1
 
         observation = Observation(name, kept_value, relation, kept_bound, passed, **tags)

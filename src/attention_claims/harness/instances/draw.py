@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
 
 from attention_claims.contract import Array
 from attention_claims.contract.functions import Function, row_of
@@ -41,18 +42,18 @@ class Draw:
 
     def signs(self, *shape: int) -> Array:
         """An array of this shape, whose entries are −1 or 1 with equal chance."""
-        return np.asarray(self.rng.choice([-1.0, 1.0], shape))
+        return np.where(self.rng.random(shape, np.float32) < 0.5, -1.0, 1.0)
 
     def matrix(self, d: int, norm: float = 2.0, rank: int | None = None) -> Array:
         """A Gaussian matrix, or a product of Gaussian factors, of this Frobenius norm."""
         W = self.normal(d, d) if rank is None else self.normal(d, rank) @ self.normal(rank, d)
-        return W * (norm / np.linalg.norm(W)) if W.any() else W
+        return W * (norm / (largest_norm(W) or 1))
 
     def vector(self, d: int, norm: float | None = None) -> Array:
         """A random vector. Its norm is between ½ and 2 unless it is given."""
         # The paper's coordinate probes divide by v_i, so none may be tiny by chance.
         v = self.signs(d) * (0.05 + abs(self.normal(d)))
-        return np.asarray(v * ((norm or 2 ** self.rng.uniform(-1, 1)) / np.linalg.norm(v)))
+        return np.asarray(v * ((norm or 2 ** self.rng.uniform(-1, 1)) / dnrm2(v)))
 
     def vector_with_margin(self, d: int, margin: float) -> Array:
         """A unit vector with every |v_i| ≥ margin. For d ≥ 2, one entry is at the margin."""
@@ -119,4 +120,10 @@ def offered(row: Function, model: Model, looseness: float, given: dict[str, Any]
 
 def largest_norm(W: Array) -> float:
     """The largest Frobenius norm in a stack of matrices."""
-    return math.sqrt(np.square(np.asarray(W, dtype=np.float64)).sum((-2, -1)).max(initial=0))
+    return max(norms(W), default=0.0)
+
+
+def norms(W: Array) -> list[float]:
+    """The Frobenius norm of each matrix in a stack."""
+    W = np.asarray(W, dtype=np.float64)
+    return [*map(dnrm2, W.reshape(-1, math.prod(W.shape[-2:])))]

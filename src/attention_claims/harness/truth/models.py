@@ -23,9 +23,9 @@ class _Width:
     """The first array's last axis. A field named d takes its place, and sees no default in it."""
 
     def __get__(self, model: Record | None, owner: type) -> int:
-        parts = model.parts().values() if model else ()
-        for shape in (np.shape(part) for part in parts if np.ndim(part)):
-            return int(shape[-1])
+        for part in model.parts().values() if model else ():
+            if shape := np.shape(part):
+                return int(shape[-1])
         raise AttributeError(f"{owner.__name__} has no array, so give it a field d: the width")
 
 
@@ -190,16 +190,19 @@ def with_all_digits(values: Array, digits: int) -> Array:
 def _scores(W: Array, X: Array) -> Array:
     """x_iᵀ W_h x_N, of shape (H, B, N)."""
     last = X[:, -1]
-    # Probes mostly come in batches that share their last token, which saves a factor of d.
-    keys = (last[:1] if (last == last[0]).all() else last) @ W.mT
+    # Probes often share their last token. In a large batch, finding that out saves a factor of d.
+    is_shared = last.size > 256 and (last == last[0]).all()
+    keys = (last[:1] if is_shared else last) @ W.mT
     return np.asarray(np.vecdot(X, keys[:, :, None]))
 
 
 def _outputs(W: Array, A: Array, X: Array) -> Array:
     """Σ_h A_hᵀ Xᵀ softmax(X W_h x_N) in float64, from shape (B, N, d) to (B, m)."""
+    values = X.reshape(-1, X.shape[-1]) @ np.asarray(A, dtype=np.float64)
+    if X.shape[1] == 1:  # a lone token gets all of the attention
+        return np.asarray(values.sum(axis=0))
     scores = _scores(np.asarray(W, dtype=np.float64), X)
     weights = np.exp(scores - scores.max(axis=2, keepdims=True))
     weights /= weights.sum(axis=2, keepdims=True)
-    values = X.reshape(-1, X.shape[-1]) @ np.asarray(A, dtype=np.float64)
     values = values.reshape(*weights.shape, A.shape[-1])
     return np.asarray(np.einsum("hbn,hbnm->hbm", weights, values).sum(axis=0))
