@@ -29,9 +29,8 @@ from attention_claims.harness.failures.saved import save_instance
 from attention_claims.harness.instances.draw import derived_seed
 from attention_claims.harness.running.loading import REFERENCE, LoadError
 from attention_claims.harness.running.program import Program
-from attention_claims.harness.theorems.given import Stage
 from attention_claims.harness.theorems.hunt import Hunt
-from attention_claims.harness.theorems.sources import STRUCTURED
+from attention_claims.harness.theorems.sources import STRUCTURED, Stage
 from attention_claims.harness.theorems.statement import Theorem
 from attention_claims.harness.theorems.trial import Attempt, Trials
 from attention_claims.reporting.terminal import lines, table, text

@@ -9,8 +9,8 @@ from numpy.linalg import norm
 
 from attention_claims.authoring import SHAPES, Allowance, Claim, Noise, Origin, Setting
 from attention_claims.harness.theorems import shrink
-from attention_claims.harness.theorems.given import Given, Stage, Unmet
-from attention_claims.harness.theorems.sources import SOURCES, STRUCTURED
+from attention_claims.harness.theorems.given import Given, Unmet
+from attention_claims.harness.theorems.sources import SOURCES, STRUCTURED, Stage
 from attention_claims.harness.theorems.trial import Trials
 
 SETTINGS = {

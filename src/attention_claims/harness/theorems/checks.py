@@ -15,10 +15,17 @@ from attention_claims.harness.checking.rates import SequentialTest
 from attention_claims.harness.instances.draw import derived_seed
 from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
 from attention_claims.harness.running.program import Raised
-from attention_claims.harness.theorems.given import Given, Stage, Unmet
+from attention_claims.harness.theorems.given import Given, Unmet
 from attention_claims.harness.theorems.promises import MISFIT
 from attention_claims.harness.theorems.shrink import shrunk
-from attention_claims.harness.theorems.sources import LARGE, PRECISE, RELIABLE, TYPICAL, Source
+from attention_claims.harness.theorems.sources import (
+    LARGE,
+    PRECISE,
+    RELIABLE,
+    TYPICAL,
+    Source,
+    Stage,
+)
 from attention_claims.harness.theorems.statement import Theorem
 from attention_claims.harness.theorems.trial import Attempt, Trials
 from attention_claims.results.records import TIGHTEST

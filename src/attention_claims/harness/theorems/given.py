@@ -1,10 +1,9 @@
 """`given`: a theorem's variables, each chosen inside the hypotheses that the body states."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,20 +11,16 @@ import numpy as np
 from attention_claims.contract import Array, Real
 from attention_claims.contract.numbers import as_mpf
 from attention_claims.harness.checking import distance
-from attention_claims.harness.checking.terms import Allowance
-from attention_claims.harness.claim import Claim, Setting
+from attention_claims.harness.claim import Setting
 from attention_claims.harness.instances.draw import Draw, largest_norm
 from attention_claims.harness.theorems import patterns
-from attention_claims.harness.theorems.picks import Option, one_of, part, tiny
-from attention_claims.harness.theorems.sources import Source
+from attention_claims.harness.theorems.arrays import INSIDE, Arrays
+from attention_claims.harness.theorems.picks import Option, one_of
+from attention_claims.harness.theorems.sources import Stage
 from attention_claims.harness.truth.noise import SHAPES, Noise
-from attention_claims.results.records import Settings
 
 Choices = dict[str, Any]
 """What was chosen, by name. `Given` replays any such dict, moving each value into its range."""
-
-INSIDE = 1 - 1e-15
-"""A norm is scaled to this share of its upper bound, so that rounding leaves it below."""
 
 BELOW_ONE = math.nextafter(1, 0)
 
@@ -35,22 +30,6 @@ FILLING = 1.002
 
 class Unmet(Exception):
     """These choices show nothing: they miss a hypothesis, or the arithmetic cannot resolve them."""
-
-
-@dataclass(frozen=True)
-class Stage:
-    """All that a choice may depend on.
-
-    `settings` are the claim's, as the user set them. Those named in `pinned` are never varied.
-    """
-
-    claim: Claim
-    settings: Settings
-    allowance: Allowance
-    source: Source
-    digits: int | None = None
-    float32: bool = False
-    pinned: Collection[str] = ()
 
 
 class Given:
@@ -73,10 +52,9 @@ class Given:
         self.tried = tried
         self.stage, self._rng, self._replay = stage, rng, replay
         self._at_settings = stage.source.numbers == "settings"
-        self._is_structured = stage.source.weights == "structured"
-        self._arrays: list[Array] = []
-        self._targets: list[float] = []
-        self._unnamed: Counter[str] = Counter()
+        self._is_structured = stage.source.is_structured
+        self._arrays = Arrays(stage, rng)
+        self._unnamed: dict[str, int] = defaultdict(int)
         self.seed: int = self.choose("seed", lambda: int(rng.integers(2**63)))
 
     def setting(self, name: str) -> int | float:
@@ -123,8 +101,8 @@ class Given:
     def target(self, name: str) -> Real:
         """An accuracy ε in (0, 1) that the learner is asked for. More digits make it smaller."""
         eps = self.real(name, most=BELOW_ONE)
-        self._targets.append(eps * 10.0 ** (16 - self.digits) if self.digits else eps)
-        return self._targets[-1]
+        self._arrays.targets.append(eps * 10.0 ** (16 - self.digits) if self.digits else eps)
+        return self._arrays.targets[-1]
 
     def number(self, least: float = -math.inf, most: float = math.inf, near: float = 0) -> float:
         """Any real number in this range: often an end or the middle, or very close to `near`."""
@@ -161,30 +139,22 @@ class Given:
         self, d: int, *, norm_at_most: float | None = None, rank_at_most: int | None = None
     ) -> Array:
         """A d×d matrix W that makes scores. Its norm is the Frobenius norm."""
-        rng, rank = self._rng, rank_at_most
+        rank = rank_at_most
 
-        def entries() -> Array:
-            if not self._is_structured:
-                return rng.standard_normal((d, d) if rank is None else (2, d, rank))
+        def drawn() -> Array:
             if rank is None:
-                return patterns.structured(rng, (d, d), self._arrays)
-            return patterns.structured_factors(rng, d, rank, self._arrays)
+                return self._arrays.matrix(d, norm_at_most)
+            return self._arrays.factors(d, rank, norm_at_most)
 
         def product(A: Array) -> Array:
             return A if rank is None else A[0] @ A[1].T
-
-        def scaled(A: Array, factor: float) -> Array:
-            return A * factor if rank is None else A * [[[factor]], [[1]]]
-
-        def drawn() -> Array:
-            A = scaled(A := entries(), self._scale_of_scores(product(A), norm_at_most))
-            return self._detailed(A) if rank is None else np.array([*map(self._detailed, A)])
 
         def fitted(A: Array) -> Array:
             A = _resized(A, (d, d) if rank is None else (2, d, rank))
             if norm_at_most is None or (norm := largest_norm(product(A))) <= norm_at_most:
                 return A
-            return scaled(A, INSIDE * norm_at_most / norm)
+            factor = INSIDE * norm_at_most / norm
+            return A * factor if rank is None else A * [[[factor]], [[1]]]
 
         A = self.choose(self._name("matrix"), drawn, fitted)
         W = self._kept(product(A), makes_scores=norm_at_most is None)
@@ -194,16 +164,7 @@ class Given:
 
     def matrices(self, count: int, d: int) -> Array:
         """A stack of such matrices, one for each head. They may be equal, or nearly so."""
-
-        def drawn() -> Array:
-            if self._is_structured:
-                W = patterns.structured_stack(self._rng, (count, d, d), self._arrays)
-            else:
-                W = self._rng.standard_normal((count, d, d))
-            if count > 1 and (gap := self._dial("gap", 1)) != 1:
-                W[1] = W[0] + gap * (W[1] - W[0])
-            return self._detailed(W * self._scale_of_scores(W, None))
-
+        drawn = partial(self._arrays.matrices, count, d)
         W = self.choose(self._name("matrices"), drawn, lambda W: _resized(W, (count, d, d)))
         return self._kept(W, makes_scores=True)
 
@@ -217,37 +178,23 @@ class Given:
         entries_at_least: float = 0,
     ) -> Array:
         """A vector of length d. `entries_at_least` bounds each |v_i| from below."""
-        rng, filling = self._rng, FILLING if self.digits else 1
+        filling = FILLING if self.digits else 1
         margin, least = entries_at_least * filling, norm_at_least * filling
         shortest = max(least, math.sqrt(d) * margin) * INSIDE
         self.assume(shortest <= norm_at_most, "no vector meets those bounds")
-
-        def drawn() -> Array:
-            v = self._entries((d,), patterns.structured)
-            if not (margin or least or norm_at_most < math.inf):
-                return self._detailed(v * self._any_scale(abs(v).max()))
-            if margin and rng.random() < 0.4:
-                v[part(rng, (d,))] *= 1e-9
-            # Fitting moves the extremes to a bound.
-            longest = self._just_inside(min(norm_at_most, 1e9)) / (math.hypot(*v) or 1)
-            scales = 1e-9, 1e-9 if least else longest, longest, longest, 0.5
-            return self._detailed(v * one_of(rng, scales))
 
         def fitted(v: Array) -> Array:
             v = _resized(v, (d,))
             self.assume(bool(v.any() or margin) or not (nonzero or least), "v must not be 0")
             return _within(v, margin, least, norm_at_most)
 
+        drawn = partial(self._arrays.vector, d, margin, least, norm_at_most)
         return self._kept(self.choose(self._name("vector"), drawn, fitted))
 
     def vectors(self, count: int, *shape: int) -> Array:
         """Any `count` vectors of this length or shape, as rows: tokens, values or hidden units."""
         shape = (count, *shape)
-
-        def drawn() -> Array:
-            A = self._entries(shape, patterns.structured_stack)
-            return self._detailed(A * self._any_scale(abs(A).max()))
-
+        drawn = partial(self._arrays.vectors, shape)
         rows = self.choose(self._name("vectors"), drawn, lambda A: _resized(A, shape))
         return self._kept(rows)
 
@@ -272,7 +219,7 @@ class Given:
 
     def noise(self, tau: Real) -> Noise:
         """Noise of size τ, in any of the shapes. A repeated query gets the same noise."""
-        multiple = self._dial("noise", 1)
+        multiple = self.stage.dial("noise", 1)
         if multiple > 1:
             self.outside = "the noise is above the theorem's τ"
         # A learner is never told of more than τ, so that it tries, and shows what happens.
@@ -301,11 +248,6 @@ class Given:
             raise ValueError(f"{claim.id} must declare a setting {name!r}, to give its range")
         return claim.settings[name]
 
-    def _dial(self, name: str, otherwise: float) -> float:
-        """A setting that shapes the instances at the settings, if the claim has it."""
-        is_set = self._at_settings and name in self.stage.settings
-        return self.stage.settings[name] if is_set else otherwise
-
     def _name(self, kind: str) -> str:
         self._unnamed[kind] += 1
         return f"{kind} {self._unnamed[kind]}"
@@ -326,57 +268,8 @@ class Given:
         self.assume(self._at_settings or not self.outside, str(self.outside))
         return value
 
-    def _entries(self, shape: tuple[int, ...], structured: Callable[..., Array]) -> Array:
-        rng = self._rng
-        if self._is_structured:
-            return structured(rng, shape, self._arrays)
-        # The paper's coordinate probes divide by v_i, so none may be tiny by chance.
-        A = rng.standard_normal(shape)
-        return np.asarray((A + 0.05 * np.sign(A)) / math.sqrt(shape[-1]))
-
-    def _any_scale(self, size: float) -> float:
-        """A factor for an array of this size, which keeps its squares far from underflow."""
-        rng, decades, power = self._rng, 12 if self.stage.float32 else 20, 0
-        # Later arrays are scaled less often, or a model of many would hardly ever be well scaled.
-        if self._is_structured and rng.random() <= 0.75 / (2 + len(self._arrays)):
-            power = one_of(rng, (-1, -1, 1)) * math.ceil(decades * rng.random() ** 1.5)
-        return float(10.0 ** max(power, -decades - math.floor(math.log10(size or 1))))
-
-    def _just_inside(self, bound: float) -> float:
-        is_at_bound = not self._is_structured or self._rng.random() < 0.7
-        return bound * (INSIDE if is_at_bound else 1 - tiny(self._rng, 9))
-
-    def _detailed(self, A: Array) -> Array:
-        """Sometimes add a second array, just large enough that a result must not lose it.
-
-        Any threshold that is too coarse then shows, whatever its size.
-        """
-        rng, allowance = self._rng, self.stage.allowance
-        if not (self._is_structured and rng.random() < (0.3 if self._targets else 0.12)):
-            return A
-        accuracy = (self.stage.float32 and allowance.float32) or allowance.float64
-        if self.digits or allowance.needs_digits:
-            accuracy = 1e-20  # which float64 would lose
-        allowed = one_of(rng, self._targets or [distance.norm(A) * accuracy])
-        detail = one_of(rng, (rng.standard_normal(A.shape), patterns.structured(rng, A.shape)))
-        return np.asarray(A + detail / (distance.norm(detail) or 1) * allowed * rng.uniform(1.1, 3))
-
-    def _scale_of_scores(self, W: Array, bound: float | None) -> float:
-        rng, usual, norm = self._rng, self.stage.allowance.norm, largest_norm(W)
-        if not norm:
-            return 1.0
-        if bound is not None:
-            is_at_bound = not self._is_structured or rng.random() < 0.5
-            return self._just_inside(bound) / norm if is_at_bound else self._any_scale(norm)
-        if self.stage.source.weights == "steep":
-            return float(one_of(rng, (20, 20, rng.uniform(5, 20))) / abs(W).max())
-        if not self._is_structured:
-            return INSIDE * self._dial("norm", usual / 2) / norm
-        gentle = float(2.0 ** -max(0, math.ceil(math.log2(norm / usual))))
-        return gentle * self._any_scale(gentle * norm)
-
     def _kept(self, A: Array, makes_scores: bool = False) -> Array:
-        self._arrays.append(A)
+        self._arrays.earlier.append(A)
         self.is_steep |= makes_scores and largest_norm(A) > self.stage.allowance.norm
         return A.copy()  # the body may change it in place
 
@@ -393,6 +286,8 @@ def _resized(A: Array, shape: tuple[int, ...]) -> Array:
 
 def _within(v: Array, margin: float, least: float, most: float) -> Array:
     """v, moved as little as is simple, so that every |v_i| ≥ margin and least ≤ ‖v‖ ≤ most."""
+    if not margin and least <= distance.norm(v) <= most:
+        return np.asarray(v + 0.0)
     signs, sizes = np.where(v < 0, -1, 1), np.maximum(abs(v), margin)
     if (norm := math.hypot(*sizes)) * INSIDE > most:
         spare, room = sizes**2 - margin**2, max(0, (most * INSIDE) ** 2 - len(v) * margin**2)

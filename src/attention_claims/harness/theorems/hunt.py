@@ -16,10 +16,10 @@ from attention_claims.contract import Array
 from attention_claims.harness.checking.run import Run
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.theorems.checks import PATIENCE
-from attention_claims.harness.theorems.given import Choices, Given, Stage, Unmet
+from attention_claims.harness.theorems.given import Choices, Given, Unmet
 from attention_claims.harness.theorems.promises import Promise
 from attention_claims.harness.theorems.shrink import shrunk
-from attention_claims.harness.theorems.sources import CORNERS, STRUCTURED
+from attention_claims.harness.theorems.sources import CORNERS, STRUCTURED, Stage
 from attention_claims.harness.theorems.trial import Attempt, Trials
 
 SAMPLES = 200

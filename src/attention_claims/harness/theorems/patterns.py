@@ -55,9 +55,9 @@ def structured_stack(rng: Generator, shape: Shape, others: Sequence[Array] = ())
     return A + 0.0
 
 
-def structured_factors(rng: Generator, d: int, rank: int, others: Sequence[Array] = ()) -> Array:
-    """L and R, of shape (d, rank), for a matrix L·Rᵀ. Its spectrum is often chosen."""
-    factors = structured_stack(rng, (2, d, rank), others)
+def structured_factors(rng: Generator, shape: Shape, others: Sequence[Array] = ()) -> Array:
+    """L and R, stacked in shape (2, d, rank), for a matrix L·Rᵀ. Its spectrum is often chosen."""
+    factors, rank = structured_stack(rng, shape, others), shape[-1]
     if (form := rng.random()) < 0.35:
         factors = np.linalg.qr(factors)[0]
         factors[0] *= _spectrum(rng, rank)
@@ -113,7 +113,7 @@ def _product(rng: Generator, shape: Shape) -> Array:
     if len(shape) < 2:
         return _gaussian(rng, shape)
     rank = one_of(rng, (1, min(shape[-2:]), 1 + place(rng, min(shape[-2:]))))
-    L, R = structured_factors(rng, max(shape[-2:]), rank)
+    L, R = structured_factors(rng, (2, max(shape[-2:]), rank))
     return np.broadcast_to(L[: shape[-2]] @ R[: shape[-1]].T, shape)
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.harness.outcomes import Outcome
-from attention_claims.harness.theorems.given import Choices, Given, Stage, Unmet
-from attention_claims.harness.theorems.sources import SHRUNK
+from attention_claims.harness.theorems.given import Choices, Given, Unmet
+from attention_claims.harness.theorems.sources import SHRUNK, Stage
 from attention_claims.harness.theorems.trial import Attempt, Trials
 
 SECONDS = 4

@@ -1,8 +1,12 @@
 """The ways in which a theorem's variables are chosen. Each is one check."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+from attention_claims.harness.checking.terms import Allowance
+from attention_claims.harness.claim import Claim
+from attention_claims.results.records import Settings
 from attention_claims.results.verdicts import Evidence
 
 
@@ -24,6 +28,10 @@ class Source:
     weights: Literal["Gaussian", "structured", "steep"]
     share: float
     evidence: Evidence = Evidence.PROPERTY
+
+    @property
+    def is_structured(self) -> bool:
+        return self.weights == "structured"
 
     @property
     def label(self) -> str:
@@ -63,3 +71,24 @@ SHRUNK = Source("shrunk", "made smaller than the one that failed first", "any", 
 
 SOURCES = (TYPICAL, CORNERS, STRUCTURED, STEEP, RELIABLE, LARGE, PRECISE)
 """In the order in which they run. Small ones come first, since a time-out ends the claim."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """All that a choice may depend on.
+
+    `settings` are the claim's, as the user set them. Those named in `pinned` are never varied.
+    """
+
+    claim: Claim
+    settings: Settings
+    allowance: Allowance
+    source: Source
+    digits: int | None = None
+    float32: bool = False
+    pinned: Collection[str] = ()
+
+    def dial(self, name: str, otherwise: float) -> float:
+        """A setting that shapes the instances at the settings, if the claim has it."""
+        is_set = self.source.numbers == "settings" and name in self.settings
+        return self.settings[name] if is_set else otherwise

@@ -12,7 +12,7 @@ from attention_claims.contract.functions import Function, row_of
 from attention_claims.harness.checking.allowances import ALLOWANCES
 from attention_claims.harness.checking.terms import Allowance
 from attention_claims.harness.claim import Check, Claim, first_paragraph, name_of
-from attention_claims.harness.theorems.given import Given, Stage, Unmet
+from attention_claims.harness.theorems.given import Given, Unmet
 from attention_claims.harness.theorems.sources import (
     PRECISE,
     RELIABLE,
@@ -20,6 +20,7 @@ from attention_claims.harness.theorems.sources import (
     STEEP,
     TYPICAL,
     Source,
+    Stage,
 )
 from attention_claims.harness.theorems.trial import Body, Trials
 from attention_claims.results.records import Settings

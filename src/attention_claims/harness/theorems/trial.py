@@ -17,8 +17,9 @@ from attention_claims.harness.checking.terms import Terms
 from attention_claims.harness.instances.draw import LOOSENESS, learner_seed, offered
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
-from attention_claims.harness.theorems.given import Choices, Given, Stage, Unmet
+from attention_claims.harness.theorems.given import Choices, Given, Unmet
 from attention_claims.harness.theorems.promises import MISFIT, Promise, Promises
+from attention_claims.harness.theorems.sources import Stage
 from attention_claims.harness.truth.models import Model
 from attention_claims.harness.truth.noise import Channel
 
