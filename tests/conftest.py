@@ -13,7 +13,7 @@ from tests.processes import run_module
 
 CHECKOUT = Path(__file__).parent.parent
 
-collect_ignore = ["follow_ups"]  # a folder of claims
+collect_ignore = ["follow_ups", "measure"]  # they hold claims
 
 # Two test processes share two cores with the programs that they start.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
