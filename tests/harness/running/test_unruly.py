@@ -70,9 +70,11 @@ def test_harmless_unruliness_is_remarked_on(audit):
         ARBITRARY_PRECISION = True
         def attention(X, heads):
             assert np.geterr()["over"] != "raise" and mpmath.mp.dps > 5
-            assert np.get_printoptions()["precision"] != 1
+            assert np.get_printoptions()["precision"] != 1 and np.geterrcall() is None
             result = reference.attention(X, heads)
             X *= 0
+            heads[0] = [mpmath.matrix(part.tolist()) for part in heads[0]]
+            np.seterrcall(print)
             mpmath.mp.dps = 5
             np.seterr(all="raise")
             np.set_printoptions(precision=1)

@@ -160,4 +160,4 @@ def _floats(values: object) -> Array:
 
 
 def _nonzero(values: object) -> list[float]:
-    return [abs(x) for x in _floats(values).ravel().tolist() if x]
+    return [abs(x) for x in _floats(values).ravel().tolist() if abs(x) > 0]

@@ -12,7 +12,6 @@ from attention_claims.contract.numbers import precision
 from attention_claims.harness.checking.distance import ABSOLUTE, IN_V, IN_W, RELATIVE
 from attention_claims.harness.checking.kinds import Bounds, Malformed, errors, kind_of, parse
 from attention_claims.harness.instances.instance import Instance
-from attention_claims.harness.instances.limits import LimitedOracle
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.running.program import Program, Raised, Refused
 
@@ -39,14 +38,10 @@ class Run:
     def of(cls, program: Program, instance: Instance, keep_transcript: bool = False) -> "Run":
         """Make the call. A breach of the limits, a time-out or a dead process is raised at once."""
         run, oracle = cls(instance), None
-
-        def new_oracle() -> LimitedOracle:
-            nonlocal oracle
+        if instance.row.is_learner:
             oracle = instance.oracle(run.transcript if keep_transcript else None)
-            return oracle
-
         try:
-            run._result = parse(instance, program.call(instance, new_oracle))
+            run._result = parse(instance, program.call(instance, oracle))
         except (Refused, Raised, Malformed) as failure:
             run.failure = failure
         if oracle is not None:

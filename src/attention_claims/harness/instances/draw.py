@@ -42,6 +42,7 @@ class Draw:
 
     def signs(self, *shape: int) -> Array:
         """An array of this shape, whose entries are −1 or 1 with equal chance."""
+        # In float32 this draws the same signs as `rng.choice`, in a fraction of the time.
         return np.where(self.rng.random(shape, np.float32) < 0.5, -1.0, 1.0)
 
     def matrix(self, d: int, norm: float = 2.0, rank: int | None = None) -> Array:
@@ -53,7 +54,7 @@ class Draw:
         """A random vector. Its norm is between ½ and 2 unless it is given."""
         # The paper's coordinate probes divide by v_i, so none may be tiny by chance.
         v = self.signs(d) * (0.05 + abs(self.normal(d)))
-        return np.asarray(v * ((norm or 2 ** self.rng.uniform(-1, 1)) / dnrm2(v)))
+        return np.asarray(v * ((norm or 2 ** self.rng.uniform(-1, 1)) / np.linalg.norm(v)))
 
     def vector_with_margin(self, d: int, margin: float) -> Array:
         """A unit vector with every |v_i| ≥ margin. For d ≥ 2, one entry is at the margin."""
@@ -126,4 +127,4 @@ def largest_norm(W: Array) -> float:
 def norms(W: Array) -> list[float]:
     """The Frobenius norm of each matrix in a stack."""
     W = np.asarray(W, dtype=np.float64)
-    return [*map(dnrm2, W.reshape(-1, math.prod(W.shape[-2:])))]
+    return [*map(dnrm2, W.reshape(-1, math.prod(W.shape[-2:])))] if W.size else []

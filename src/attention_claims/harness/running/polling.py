@@ -1,6 +1,5 @@
 """Staying awake for the other process's reply: waking an idle core costs more than a small call."""
 
-import math
 import os
 import select
 import sys
@@ -21,12 +20,14 @@ class Poller:
     """Polls a stream briefly before a read that would block, as long as the core is free."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._resting_until = math.inf
+        self._resting_until = 0.0
         if sys.platform == "linux":
-            self._poll, self._resting_until = select.poll(), 0.0
+            self._poll = select.poll()
             self._poll.register(stream, select.POLLIN)
 
     def wait(self) -> None:
+        if sys.platform != "linux":
+            return
         start = now = time.monotonic()
         while self._resting_until <= now < start + AWAKE_SECONDS and not self._poll.poll(0):
             os.sched_yield()

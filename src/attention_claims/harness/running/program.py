@@ -4,13 +4,12 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from attention_claims.contract.errors import REFUSALS
-from attention_claims.contract.numbers import real_number
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.instances.limits import LimitedOracle, LimitExceeded
 from attention_claims.harness.outcomes import Errored, Violated
@@ -87,23 +86,18 @@ class Program:
             raise LoadError("the command is empty")
         return cls(command, words, JsonWire(), wanted, timeout)
 
-    def call(self, instance: Instance, new_oracle: Callable[[], LimitedOracle]) -> Any:
-        """The raw result of one call. Anything else is raised as an `Outcome`.
-
-        A learner's oracle is made while the learner starts, when the harness would only wait.
-        """
+    def call(self, instance: Instance, oracle: LimitedOracle | None) -> Any:
+        """The raw result of one call. Anything else is raised as an `Outcome`."""
         if self._child is None:
             self._start()
         request: Message = {"type": "call", "function": instance.function}
         request |= {"arguments": dict(instance.arguments), "digits": instance.digits}
-        if is_learner := instance.row.is_learner:
-            tolerance = real_number(instance.tolerance, "tolerance")
-            request |= {"tolerance": tolerance, "seed": instance.seed}
+        if oracle is not None:
+            request |= {"tolerance": oracle.tolerance, "seed": instance.seed}
         with self._conversation(self.timeout):
-            self._send(request, instance.digits)
-            oracle = new_oracle() if is_learner else None
-            while (reply := self._receive(instance.digits))["type"] == "query" and oracle:
-                self._send(_answer(oracle, reply), instance.digits)
+            reply = self._exchange(request, instance.digits)
+            while reply["type"] == "query" and oracle is not None:
+                reply = self._exchange(_answer(oracle, reply), instance.digits)
             if reply["type"] == "refusal" and reply.get("name") not in REFUSALS:
                 raise ProtocolError(f"a refusal's name must be one of {', '.join(REFUSALS)}")
             if reply["type"] not in ("result", "refusal", "error"):
@@ -140,8 +134,7 @@ class Program:
         except OSError as error:
             raise Errored(f"{self._command[0]} did not start: {error.strerror}") from None
         with self._conversation(max(self.timeout, START_SECONDS)):
-            self._send({"type": "hello", "protocol": PROTOCOL}, None)
-            hello = self._receive(None)
+            hello = self._exchange({"type": "hello", "protocol": PROTOCOL}, None)
             if hello["type"] == "error":
                 raise Errored(str(hello.get("message")), str(hello.get("traceback", "")))
             if hello["type"] != "hello" or hello.get("protocol") != PROTOCOL:
@@ -171,13 +164,10 @@ class Program:
                 hint = did_you_mean(name, self._wanted)
                 raise Errored(f"{name} declares {ability}, but is unknown{hint}")
 
-    def _send(self, message: Message, digits: int | None) -> None:
+    def _exchange(self, message: Message, digits: int | None) -> Message:
         assert self._child
         with suppress(BrokenPipeError):  # what it wrote before it left may say why
             self._wire.write(self._child.stdin, message, digits)
-
-    def _receive(self, digits: int | None) -> Message:
-        assert self._child
         self._child.poller.wait()
         return self._wire.read(self._child.stdout, digits)
 

@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
@@ -140,29 +140,31 @@ def answer(loaded: Loaded, pipe: Pipe, request: Message) -> Message:
             oracle.end()
 
 
-def fingerprint(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [*map(fingerprint, value)]
-    return value.tobytes() if isinstance(value, np.ndarray) else value
+def fingerprint(values: Iterable[Any]) -> list[Any]:
+    return [
+        fingerprint(value) if isinstance(value, list | tuple) else np.asarray(value).tobytes()
+        for value in values
+    ]
 
 
 @contextmanager
 def watching(arguments: Message, remarks: list[str]) -> Iterator[None]:
     """Note what a call changes outside itself, and undo it for the next call."""
-    given = list(arguments.values())
-    arrays, bits = fingerprint(given), mpmath.mp.prec
+    arrays, bits = fingerprint(arguments.values()), mpmath.mp.prec
     errors, printing = np.geterr(), np.get_printoptions()
     try:
-        yield
-    finally:
-        if fingerprint(given) != arrays:
-            remarks.append("changed the arrays that it was given")
+        with np.errstate():
+            yield
+            if (np.geterr(), np.get_printoptions()) != (errors, printing):
+                remarks.append("changed NumPy's global state")
         if mpmath.mp.prec != bits:
             remarks.append("changed mpmath's precision")
+        if fingerprint(arguments.values()) != arrays:
+            remarks.append("changed the arrays that it was given")
+    finally:  # setting these is slow, and is seldom needed
+        if mpmath.mp.prec != bits:
             mpmath.mp.prec = bits
-        if (np.geterr(), np.get_printoptions()) != (errors, printing):
-            remarks.append("changed NumPy's global state")
-            np.seterr(**errors)
+        if np.get_printoptions() != printing:
             np.set_printoptions(**printing)
 
 

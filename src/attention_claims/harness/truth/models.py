@@ -18,6 +18,9 @@ from attention_claims.harness.truth.record import Record
 
 BatchFunction = Callable[[Array], Array]
 
+LARGE_BATCH = 256
+"""With fewer numbers in its last tokens, a batch costs less to answer than to examine."""
+
 
 class _Width:
     """The first array's last axis. A field named d takes its place, and sees no default in it."""
@@ -191,7 +194,7 @@ def _scores(W: Array, X: Array) -> Array:
     """x_iᵀ W_h x_N, of shape (H, B, N)."""
     last = X[:, -1]
     # Probes often share their last token. In a large batch, finding that out saves a factor of d.
-    is_shared = last.size > 256 and (last == last[0]).all()
+    is_shared = last.size > LARGE_BATCH and (last == last[0]).all()
     keys = (last[:1] if is_shared else last) @ W.mT
     return np.asarray(np.vecdot(X, keys[:, :, None]))
 
