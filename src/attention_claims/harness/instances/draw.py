@@ -54,7 +54,7 @@ class Draw:
         """A random vector. Its norm is between ½ and 2 unless it is given."""
         # The paper's coordinate probes divide by v_i, so none may be tiny by chance.
         v = self.signs(d) * (0.05 + abs(self.normal(d)))
-        return np.asarray(v * ((norm or 2 ** self.rng.uniform(-1, 1)) / np.linalg.norm(v)))
+        return np.asarray(v * ((norm or 2 ** self.rng.uniform(-1, 1)) / (math.hypot(*v) or 1)))
 
     def vector_with_margin(self, d: int, margin: float) -> Array:
         """A unit vector with every |v_i| ≥ margin. For d ≥ 2, one entry is at the margin."""
