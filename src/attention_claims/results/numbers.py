@@ -2,16 +2,19 @@
 
 import re
 from decimal import Decimal, InvalidOperation
+from functools import lru_cache
 
 Stored = bool | int | float | str
 """A JSON number, or a decimal string for one that float64 cannot hold, such as "1e-990"."""
 
 
+@lru_cache(typed=True)  # a check sets every figure against the same worst one and the same bound
 def decimal(value: Stored) -> Decimal:
     try:
-        return Decimal(value if isinstance(value, int) else str(value))
+        number = Decimal(value if isinstance(value, int) else str(value))
     except InvalidOperation:
         raise ValueError(f"{value!r:.60} is not a number") from None
+    return number or abs(number)  # the cache cannot tell −0.0 from 0.0
 
 
 def figure(value: Stored, digits: int = 3) -> str:

@@ -20,7 +20,7 @@ def test_precise_numbers_arrive_whole_whatever_the_readers_precision():
     with mpmath.workdps(300):
         sent = [-mpmath.pi, mpmath.mpf("1e-5000"), mpmath.mpf(0), mpmath.inf, mpmath.nan]
     *numbers, nan = carried(sent)
-    assert numbers == sent[:-1]
+    assert numbers == carried({"part": sent})["part"][:-1] == sent[:-1]
     assert mpmath.isnan(nan)
 
 

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import marshal
 import pickle
 from typing import IO, Any, Protocol
 
@@ -31,36 +30,43 @@ class Wire(Protocol):
         """The next message. Raises `EOFError` if there is none."""
 
 
-class _Pickler(pickle.Pickler):
-    """Sends arrays and precise numbers as bare data. Naming their class would cost an import."""
+def _packed(value: Any) -> Any:
+    """Arrays and precise numbers as tuples of plain data, which pickle several times as fast.
 
-    def persistent_id(self, value: Any) -> Any:
-        if type(value) is mpmath.mpf:
-            return marshal.dumps((*map(int, value._mpf_),))
-        if type(value) is np.ndarray and value.dtype == np.float64:
-            return value.shape, pickle.PickleBuffer(value.ravel().data)
-        return None
+    Neither a message's fields nor the lists in them hold any other tuple.
+    """
+    if type(value) is mpmath.mpf:
+        return (*map(int, value._mpf_),)
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        return value.shape, pickle.PickleBuffer(value.ravel().data)
+    if type(value) is np.ndarray and value.dtype == object:
+        return value.shape, [*map(_packed, value.flat)]
+    return [*map(_packed, value)] if type(value) is list else value
 
 
-class _Unpickler(pickle.Unpickler):
-    def persistent_load(self, data: Any) -> Any:
-        if isinstance(data, bytes):
-            sign, mantissa, exponent, bits = marshal.loads(data)
+def _unpacked(value: Any) -> Any:
+    if type(value) is not tuple:
+        return [*map(_unpacked, value)] if type(value) is list else value
+    match value:
+        case sign, mantissa, exponent, bits:
             return mpmath.mp.make_mpf((sign, mpmath.libmp.MPZ(mantissa), exponent, bits))
-        shape, numbers = data
-        return np.ndarray(shape, np.float64, numbers)
+        case shape, list(numbers):
+            return np.fromiter(map(_unpacked, numbers), object).reshape(shape)
+        case shape, data:
+            return np.ndarray(shape, np.float64, data)
 
 
 class PickleWire:
     """For our own worker, where arrays need not pass through text."""
 
     def write(self, stream: IO[bytes], message: Message, digits: int | None) -> None:
-        _Pickler(stream, pickle.HIGHEST_PROTOCOL).dump(message)
+        packed = {key: _packed(value) for key, value in message.items()}
+        pickle.dump(packed, stream, pickle.HIGHEST_PROTOCOL)
         stream.flush()
 
     def read(self, stream: IO[bytes], digits: int | None) -> Message:
         try:
-            return dict(_Unpickler(stream).load())
+            return {key: _unpacked(value) for key, value in pickle.load(stream).items()}
         except pickle.UnpicklingError as error:  # the other process died in mid-message
             raise EOFError from error
 

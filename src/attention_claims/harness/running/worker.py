@@ -88,6 +88,8 @@ def portable(value: Any, depth: int = 0) -> Any:
     """A result as plain numbers, lists and dicts, so that the harness needs none of its classes."""
     if value is None or type(value) in (int, float, complex, bool, Fraction, Decimal):
         return value
+    if isinstance(value, list | tuple) and depth < 8:
+        return [portable(item, depth + 1) for item in value]
     if isinstance(value, mpmath.matrix):
         return list(value) if value.cols == 1 else value.tolist()
     if hasattr(value, "_mpf_"):
@@ -98,15 +100,12 @@ def portable(value: Any, depth: int = 0) -> Any:
         array = np.asarray(value)
         if array.dtype.kind in "biufc":
             return array
-        value = array.tolist()
-        if array.ndim == 0 and depth < 8:
-            return portable(value, depth + 1)
+        if depth < 8:
+            return portable(array.tolist(), depth + 1)
     if is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping) and depth < 8:
         return {str(name): portable(item, depth + 1) for name, item in value.items()}
-    if isinstance(value, list | tuple) and depth < 8:
-        return [portable(item, depth + 1) for item in value]
     return f"<{type(value).__name__}>"
 
 
