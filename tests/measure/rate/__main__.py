@@ -44,16 +44,18 @@ def rates(commands, words):
             line.close()
     if any(audit.wait() for audit in audits):
         sys.exit(f"an audit failed with {' '.join(words)}")
-    return [1 / fmean(times) for times in seconds.values()]
+    return [1 / fmean(times) for times in seconds.values() if times]
 
 
 def main(other):
     commands, rows = (other, Path(sys.executable).with_name("attention-claims")), []
     for work, words in WORK.items():
         pairs = [rates(commands, (*words, f"--claims-seed={seed}")) for seed in SEEDS]
+        pairs = [pair for pair in pairs if len(pair) == 2]  # a search may never try d = 3
         theirs, ours = zip(*pairs, strict=True)
         ratios = [new / old for old, new in pairs]
-        row = {"work": work, "the other": round(median(theirs)), "this": round(median(ours))}
+        row = {"work": work, "seeds": len(pairs)}
+        row |= {"the other": round(median(theirs)), "this": round(median(ours))}
         rows.append(row | {"ratio": median(ratios), "least": min(ratios), "most": max(ratios)})
         print(rows[-1], file=sys.stderr)
     version = subprocess.check_output([other, "--version"], text=True).strip()
@@ -61,7 +63,7 @@ def main(other):
         f"Instances a second at d = 3, for this version and for the other, {version}. Each audits "
         "its own reference, and they take turns. The last row compares unlike work: most of this "
         "version's heads are structured, and they cost more to draw than the other's Gaussian "
-        f"ones. The figures are medians of {len(SEEDS)} seeds, with the least and the most ratio. "
+        "ones. The figures are medians over the seeds, with the least and the most ratio. "
         "Command: python -m tests.measure.rate OTHER/bin/attention-claims"
     )
     write("rate", Table("How fast an audit judges one head", caption, rows))
