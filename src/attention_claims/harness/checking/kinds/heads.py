@@ -36,9 +36,12 @@ class OneHead(Kind):
         return _head(instance, raw)
 
     def errors(self, instance: Instance, result: Head) -> dict[str, Real]:
-        ((W, v),) = _true_heads(instance)
-        in_w, in_v = norm(result[0] - W), norm(result[1] - v)
-        return {RELATIVE: max(in_w / (norm(W) or 1), in_v / (norm(v) or 1)), IN_W: in_w, IN_V: in_v}
+        (true,) = _true_heads(instance)
+        return {
+            RELATIVE: head_error(result, true),
+            IN_W: norm(result[0] - true[0]),
+            IN_V: norm(result[1] - true[1]),
+        }
 
     def model(self, instance: Instance, result: Head) -> Attention:
         return Attention(result[0][None], result[1][None])
