@@ -31,7 +31,7 @@ def real_array(values: Any, what: str) -> Array:
         raise ValueError(f"{what} holds {array.size:,} numbers; the limit is {MAX_NUMBERS:,}")
     if array.dtype.kind in "biuf":
         array = array.astype(np.float64)
-        finite = np.count_nonzero(np.isfinite(array)) == array.size  # quicker than all()
+        finite = False not in np.isfinite(array).tobytes()  # quicker than all()
     elif array.dtype.kind == "O":
         array = np.array([_real(x, what) for x in array.flat], dtype=object).reshape(array.shape)
         finite = all(map(mpmath.isfinite, array.flat))

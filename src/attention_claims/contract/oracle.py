@@ -143,7 +143,8 @@ class Oracle:
         return answers.astype(np.float64, copy=False) if self._digits is None else as_mpf(answers)
 
     def _require_promised_digits(self, answers: Array) -> None:
-        if answers.dtype.kind != "f" or self._tolerance > 0:
+        is_as_promised = self._digits is None and answers.dtype == np.float64
+        if is_as_promised or answers.dtype.kind != "f" or self._tolerance > 0:
             return
         promised = self._digits or sys.float_info.dig
         # Whole numbers, such as labels, are exact in any type.

@@ -45,11 +45,12 @@ class _SharedPrecision:
 
 
 _shared, _flint_lock = _SharedPrecision(), threading.RLock()
+_NO_SETTING = nullcontext()
 
 
 def precision(digits: int | None) -> AbstractContextManager[object]:
     """Set mpmath's precision for a block. `None` stands for float64, which needs no setting."""
-    return nullcontext() if digits is None else _shared.block(mpmath.libmp.dps_to_prec(digits))
+    return _NO_SETTING if digits is None else _shared.block(mpmath.libmp.dps_to_prec(digits))
 
 
 def current_precision() -> AbstractContextManager[object]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from attention_claims.contract import Array, Real
+from attention_claims.contract import Real
 from attention_claims.contract.numbers import precision
 from attention_claims.harness.checking.distance import ABSOLUTE, IN_V, IN_W, RELATIVE
 from attention_claims.harness.checking.kinds import Bounds, Malformed, errors, kind_of, parse
-from attention_claims.harness.instances.instance import Instance
+from attention_claims.harness.instances.instance import Instance, Transcript
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.running.program import Program, Raised, Refused
 
@@ -31,20 +31,19 @@ class Run:
     queries: int = 0
     longest: int = 0
     retried: bool = False
-    transcript: list[tuple[Array, Array]] = field(default_factory=list)
+    transcript: Transcript = field(default_factory=list)
     _result: Any = None
 
     @classmethod
     def of(cls, program: Program, instance: Instance, keep_transcript: bool = False) -> "Run":
         """Make the call. A breach of the limits, a time-out or a dead process is raised at once."""
-        run, oracle = cls(instance), None
-        if instance.row.is_learner:
-            oracle = instance.oracle(run.transcript if keep_transcript else None)
+        run = cls(instance)
         try:
-            run._result = parse(instance, program.call(instance, oracle))
+            raw = program.call(instance, run.transcript if keep_transcript else None)
+            run._result = parse(instance, raw)
         except (Refused, Raised, Malformed) as failure:
             run.failure = failure
-        if oracle is not None:
+        if oracle := program.oracle:
             run.queries, run.longest = oracle.queries, oracle.longest
         return run
 

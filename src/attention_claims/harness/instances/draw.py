@@ -127,4 +127,5 @@ def largest_norm(W: Array) -> float:
 def norms(W: Array) -> list[float]:
     """The Frobenius norm of each matrix in a stack."""
     W = np.asarray(W, dtype=np.float64)
-    return [*map(dnrm2, W.reshape(-1, math.prod(W.shape[-2:])))] if W.size else []
+    entries, size = W.ravel(), math.prod(W.shape[-2:]) or 1
+    return [dnrm2(entries[start : start + size]) for start in range(0, W.size, size)]

@@ -12,6 +12,9 @@ from attention_claims.harness.instances.limits import LimitedOracle, Limits, lim
 from attention_claims.harness.truth.models import BatchFunction, Model
 from attention_claims.harness.truth.noise import Channel
 
+Transcript = list[tuple[Array, Array]]
+"""Each batch of a call, with its answers."""
+
 
 @dataclass(frozen=True, eq=False)
 class Instance:
@@ -60,11 +63,10 @@ class Instance:
             fn = self.noise.around(fn, np.random.default_rng(apart))
         return _signs(fn) if self.row.labels else fn
 
-    def oracle(self, transcript: list[tuple[Array, Array]] | None = None) -> LimitedOracle:
+    def oracle(self, transcript: Transcript | None = None) -> LimitedOracle:
         """A fresh oracle with the theorem's limits. It appends each batch to `transcript`."""
         fn = self.answers() if transcript is None else _recorded(self.answers(), transcript)
-        assert self.model
-        d, limits = self.model.d, self.limits
+        d, limits = self.arguments["d"], self.limits
         return LimitedOracle(fn, d, limits, digits=self.digits, tolerance=self.tolerance)
 
 
@@ -72,7 +74,7 @@ def _signs(fn: BatchFunction) -> BatchFunction:
     return lambda X: np.where(fn(X) >= 0, 1.0, -1.0)
 
 
-def _recorded(fn: BatchFunction, transcript: list[tuple[Array, Array]]) -> BatchFunction:
+def _recorded(fn: BatchFunction, transcript: Transcript) -> BatchFunction:
     def recording(X: Array) -> Array:
         transcript.append((X, fn(X)))
         return transcript[-1][1]

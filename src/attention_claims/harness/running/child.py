@@ -7,8 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 
 from attention_claims.harness.running.polling import Poller
 
@@ -51,15 +51,13 @@ class Child:
             reaper = ["/bin/sh", "-c", _REAPER, str(self._process.pid)]
             self._reaper = subprocess.Popen(reaper, stdin=pipe, start_new_session=True)
 
-    @contextmanager
-    def deadline(self, seconds: float) -> Iterator[None]:
-        """Kill the child if the block takes longer, which ends any read or write that waits."""
+    def set_deadline(self, seconds: float) -> None:
+        """Kill the child after this long, which ends any read or write that waits."""
         self._output, self.printed = b"", 0
         self._deadline = time.monotonic() + seconds
-        try:
-            yield
-        finally:
-            self._deadline = math.inf
+
+    def lift_deadline(self) -> None:
+        self._deadline = math.inf
 
     def output(self) -> str:
         """The end of what the child has printed since the last deadline began."""

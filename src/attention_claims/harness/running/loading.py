@@ -118,12 +118,20 @@ def _import_path(given: Path) -> Any:
     return module
 
 
+def next_seed(seed: int) -> int:
+    """The seed that usually follows in a theorem's check, so that the worker can be ready for it.
+
+    Steps of 2³² over the golden ratio reach every 32-bit number, and keep near ones far apart.
+    """
+    return (seed + 0x9E3779B9) % 2**32
+
+
 def call(
     fn: Callable[..., Any],
     arguments: Mapping[str, Any],
     oracle: Oracle | None,
     digits: int | None,
-    seed: int,
+    seed: int | np.random.Generator,
 ) -> Any:
     """Call a direct function by position, or a learner with the keywords that it accepts."""
     with precision(digits):

@@ -4,6 +4,8 @@ import os
 import select
 import sys
 import time
+from collections import deque
+from collections.abc import Callable
 from typing import IO
 
 AWAKE_SECONDS = 2e-3
@@ -25,9 +27,12 @@ class Poller:
             self._poll = select.poll()
             self._poll.register(stream, select.POLLIN)
 
-    def wait(self) -> None:
+    def wait(self, chores: deque[Callable[[], None]] | None = None) -> None:
+        """Do chores, from the left, for as long as there is nothing to read."""
         if sys.platform != "linux":
             return
+        while chores and not self._poll.poll(0):
+            chores.popleft()()
         start = now = time.monotonic()
         while self._resting_until <= now < start + AWAKE_SECONDS and not self._poll.poll(0):
             os.sched_yield()

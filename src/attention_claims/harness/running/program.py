@@ -4,13 +4,15 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from attention_claims.contract.errors import REFUSALS
-from attention_claims.harness.instances.instance import Instance
+from attention_claims.contract.numbers import real_number
+from attention_claims.harness.instances.instance import Instance, Transcript
 from attention_claims.harness.instances.limits import LimitedOracle, LimitExceeded
 from attention_claims.harness.outcomes import Errored, Violated
 from attention_claims.harness.running.child import Child
@@ -21,7 +23,14 @@ from attention_claims.harness.running.loading import (
     did_you_mean,
     nearest,
 )
-from attention_claims.harness.running.wire import JsonWire, Message, PickleWire, ProtocolError, Wire
+from attention_claims.harness.running.wire import (
+    BinaryWire,
+    Closed,
+    JsonWire,
+    Message,
+    ProtocolError,
+    Wire,
+)
 
 PROTOCOL = 1
 FLOOD_BYTES = 2**20
@@ -50,6 +59,10 @@ class Program:
     """Starts the implementation, and starts it again after a crash or a time-out.
 
     `wanted` are the names of all the functions that some claim judges.
+
+    Attributes:
+        chores: Small jobs of the harness, which it may do while it waits for a reply.
+        oracle: That of the latest call, if it had one.
     """
 
     def __init__(
@@ -58,6 +71,8 @@ class Program:
         self.name, self.timeout, self._wanted = name, timeout, wanted
         self.is_reference = False
         self.remarks: set[str] = set()
+        self.chores: deque[Callable[[], None]] = deque()
+        self.oracle: LimitedOracle | None = None
         self._command, self._wire, self._folder = command, wire, str(Path.cwd())
         self._child: Child | None = None
         self._last_child: Child | None = None
@@ -70,7 +85,7 @@ class Program:
     @classmethod
     def for_python(cls, spec: str, wanted: list[str], timeout: float) -> Self:
         worker = [sys.executable, "-u", "-P", "-m", "attention_claims.harness.running.worker"]
-        program = cls(spec, [*worker, spec, *wanted], PickleWire(), wanted, timeout)
+        program = cls(spec, [*worker, spec, *wanted], BinaryWire(), wanted, timeout)
         if spec in (REFERENCE, TEXTBOOK):
             program.is_reference, program.borrowed, program.near_misses = spec == REFERENCE, [], []
         return program
@@ -86,18 +101,22 @@ class Program:
             raise LoadError("the command is empty")
         return cls(command, words, JsonWire(), wanted, timeout)
 
-    def call(self, instance: Instance, oracle: LimitedOracle | None) -> Any:
+    def call(self, instance: Instance, transcript: Transcript | None) -> Any:
         """The raw result of one call. Anything else is raised as an `Outcome`."""
+        self.oracle, digits = None, instance.digits
         if self._child is None:
             self._start()
         request: Message = {"type": "call", "function": instance.function}
-        request |= {"arguments": dict(instance.arguments), "digits": instance.digits}
-        if oracle is not None:
-            request |= {"tolerance": oracle.tolerance, "seed": instance.seed}
+        request |= {"arguments": dict(instance.arguments), "digits": digits}
+        if instance.row.is_learner:
+            tolerance = real_number(instance.tolerance, "tolerance")
+            request |= {"tolerance": tolerance, "seed": instance.seed}
         with self._conversation(self.timeout):
-            reply = self._exchange(request, instance.digits)
-            while reply["type"] == "query" and oracle is not None:
-                reply = self._exchange(_answer(oracle, reply), instance.digits)
+            self._send(request, digits)
+            if instance.row.is_learner:  # only now, so that the learner starts meanwhile
+                self.oracle = instance.oracle(transcript)
+            while (reply := self._receive(digits))["type"] == "query" and self.oracle:
+                self._send(_answer(self.oracle, reply), digits)
             if reply["type"] == "refusal" and reply.get("name") not in REFUSALS:
                 raise ProtocolError(f"a refusal's name must be one of {', '.join(REFUSALS)}")
             if reply["type"] not in ("result", "refusal", "error"):
@@ -121,7 +140,7 @@ class Program:
     def _take_remarks(self, function: str, reply: Message) -> None:
         """Note unruly behaviour that did no harm, because the call had a process to itself."""
         assert self._child
-        remarks = list(reply.get("remarks", ())) if isinstance(self._wire, PickleWire) else []
+        remarks = list(reply.get("remarks", ())) if isinstance(self._wire, BinaryWire) else []
         if self._child.printed > FLOOD_BYTES:
             remarks.append("flooded its output, of which only the end is kept")
         self.remarks.update(f"{function} {remark}" for remark in remarks)
@@ -134,7 +153,8 @@ class Program:
         except OSError as error:
             raise Errored(f"{self._command[0]} did not start: {error.strerror}") from None
         with self._conversation(max(self.timeout, START_SECONDS)):
-            hello = self._exchange({"type": "hello", "protocol": PROTOCOL}, None)
+            self._send({"type": "hello", "protocol": PROTOCOL}, None)
+            hello = self._receive(None)
             if hello["type"] == "error":
                 raise Errored(str(hello.get("message")), str(hello.get("traceback", "")))
             if hello["type"] != "hello" or hello.get("protocol") != PROTOCOL:
@@ -164,11 +184,14 @@ class Program:
                 hint = did_you_mean(name, self._wanted)
                 raise Errored(f"{name} declares {ability}, but is unknown{hint}")
 
-    def _exchange(self, message: Message, digits: int | None) -> Message:
+    def _send(self, message: Message, digits: int | None) -> None:
         assert self._child
-        with suppress(BrokenPipeError):  # what it wrote before it left may say why
+        with suppress(OSError):  # what it wrote before it left may say why
             self._wire.write(self._child.stdin, message, digits)
-        self._child.poller.wait()
+
+    def _receive(self, digits: int | None) -> Message:
+        assert self._child
+        self._child.poller.wait(self.chores)
         return self._wire.read(self._child.stdout, digits)
 
     @contextmanager
@@ -177,11 +200,13 @@ class Program:
         child = self._child
         assert child
         try:
-            with child.deadline(seconds):
-                yield
+            child.set_deadline(seconds)
+            yield
+            child.lift_deadline()
             if child.timed_out:
-                raise EOFError
-        except (EOFError, OSError, ProtocolError) as error:
+                raise Closed
+        except (Closed, ProtocolError) as error:
+            child.lift_deadline()
             reason = str(error) if isinstance(error, ProtocolError) else child.ending()
             self.stop()
             if child.timed_out:

@@ -7,6 +7,7 @@ from typing import IO, Any, Protocol
 
 import mpmath
 import numpy as np
+from msgspec import msgpack
 
 from attention_claims.contract.numbers import precision
 from attention_claims.harness.running.encoding import decode, encode
@@ -18,6 +19,13 @@ GUARD_DIGITS = 5
 
 Message = dict[str, Any]
 
+_FLOATS, _PRECISE, _PICKLED = range(3)
+_read_floats = msgpack.Decoder(tuple[tuple[int, ...], bytearray]).decode
+
+
+class Closed(Exception):
+    """The other process has closed its end."""
+
 
 class ProtocolError(Exception):
     """A message that the harness cannot use. The text says why."""
@@ -27,48 +35,57 @@ class Wire(Protocol):
     def write(self, stream: IO[bytes], message: Message, digits: int | None) -> None: ...
 
     def read(self, stream: IO[bytes], digits: int | None) -> Message:
-        """The next message. Raises `EOFError` if there is none."""
+        """The next message. Raises `Closed` if there is none."""
 
 
-def _packed(value: Any) -> Any:
-    """Arrays and precise numbers as tuples of plain data, which pickle several times as fast.
+def _pickled(value: Any) -> msgpack.Ext:
+    return msgpack.Ext(_PICKLED, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
 
-    Neither a message's fields nor the lists in them hold any other tuple.
-    """
-    if type(value) is mpmath.mpf:
-        return (*map(int, value._mpf_),)
+
+def _packed(value: Any) -> msgpack.Ext:
+    """What MessagePack has no type for. Queries and answers go faster as plain data."""
     if type(value) is np.ndarray and value.dtype == np.float64:
-        return value.shape, pickle.PickleBuffer(value.ravel().data)
-    if type(value) is np.ndarray and value.dtype == object:
-        return value.shape, [*map(_packed, value.flat)]
-    return [*map(_packed, value)] if type(value) is list else value
+        return msgpack.Ext(_FLOATS, msgpack.encode((value.shape, value.ravel().data)))
+    if type(value) is np.ndarray and value.dtype == object:  # a checked one holds only mpf
+        numbers = [(*map(int, number._mpf_),) for number in value.flat]
+        return msgpack.Ext(_PRECISE, pickle.dumps((value.shape, numbers)))
+    return _pickled(value)
 
 
-def _unpacked(value: Any) -> Any:
-    if type(value) is not tuple:
-        return [*map(_unpacked, value)] if type(value) is list else value
-    match value:
-        case sign, mantissa, exponent, bits:
-            return mpmath.mp.make_mpf((sign, mpmath.libmp.MPZ(mantissa), exponent, bits))
-        case shape, list(numbers):
-            return np.fromiter(map(_unpacked, numbers), object).reshape(shape)
-        case shape, data:
-            return np.ndarray(shape, np.float64, data)
+def _unpacked(code: int, data: memoryview) -> Any:
+    if code == _FLOATS:
+        shape, floats = _read_floats(data)
+        return np.ndarray(shape, np.float64, floats)
+    if code == _PRECISE:
+        shape, numbers = pickle.loads(data)
+        precise = (mpmath.mp.make_mpf((s, mpmath.libmp.MPZ(m), e, b)) for s, m, e, b in numbers)
+        return np.fromiter(precise, object).reshape(shape)
+    return pickle.loads(data)
 
 
-class PickleWire:
-    """For our own worker, where arrays need not pass through text."""
+class BinaryWire:
+    """For our own worker: MessagePack, after its length. What that would alter is pickled."""
+
+    def __init__(self) -> None:
+        self._encode = msgpack.Encoder(enc_hook=_packed, decimal_format=_pickled).encode
+        self._decode = msgpack.Decoder(ext_hook=_unpacked).decode
 
     def write(self, stream: IO[bytes], message: Message, digits: int | None) -> None:
-        packed = {key: _packed(value) for key, value in message.items()}
-        pickle.dump(packed, stream, pickle.HIGHEST_PROTOCOL)
+        if "arguments" in message:  # a claim may pass anything, and a tuple must stay one
+            message = message | {"arguments": _pickled(message["arguments"])}
+        try:
+            data = self._encode(message)
+        except (OverflowError, UnicodeEncodeError):  # a huge integer, or a lone surrogate
+            data = self._encode(_pickled(message))
+        stream.writelines((len(data).to_bytes(8), data))
         stream.flush()
 
     def read(self, stream: IO[bytes], digits: int | None) -> Message:
-        try:
-            return {key: _unpacked(value) for key, value in pickle.load(stream).items()}
-        except pickle.UnpicklingError as error:  # the other process died in mid-message
-            raise EOFError from error
+        size = int.from_bytes(stream.read(8))
+        if not size or len(data := stream.read(size)) < size:
+            raise Closed
+        message: Message = self._decode(data)
+        return message
 
 
 class JsonWire:
@@ -83,7 +100,7 @@ class JsonWire:
         while not line:
             raw = stream.readline(MAX_LINE_BYTES + 1)
             if not raw:
-                raise EOFError
+                raise Closed
             if len(raw) > MAX_LINE_BYTES:
                 raise ProtocolError(
                     f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"

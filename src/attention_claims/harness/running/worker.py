@@ -19,10 +19,10 @@ import numpy as np
 
 from attention_claims.contract import Array, Oracle
 from attention_claims.contract.errors import REFUSALS
-from attention_claims.contract.numbers import precision
-from attention_claims.harness.running.loading import Loaded, LoadError, call, load
+from attention_claims.contract.numbers import MAX_NUMBERS, precision
+from attention_claims.harness.running.loading import Loaded, LoadError, call, load, next_seed
 from attention_claims.harness.running.polling import Poller
-from attention_claims.harness.running.wire import Message, PickleWire
+from attention_claims.harness.running.wire import BinaryWire, Closed, Message
 
 
 class Pipe:
@@ -30,7 +30,7 @@ class Pipe:
 
     def __init__(self) -> None:
         self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        self._wire, self._poller = PickleWire(), Poller(self._in)
+        self._wire, self._poller = BinaryWire(), Poller(self._in)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         # Held from a query to its answer, so that neither threads nor forked processes can cross.
@@ -46,7 +46,7 @@ class Pipe:
         self._poller.wait()
         try:
             return self._wire.read(self._in, None)
-        except EOFError:
+        except Closed:
             os._exit(0)
 
 
@@ -73,7 +73,7 @@ class RemoteOracle(Oracle):
     def _checked_query(self, X: Any) -> Array:
         """A plain batch needs no converting, and the harness's oracle checks it."""
         is_batch = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 3
-        return X if is_batch and X.flags.c_contiguous else super()._checked_query(X)
+        return X if is_batch and X.size <= MAX_NUMBERS else super()._checked_query(X)
 
     def _checked_answers(self, raw: Array, count: int) -> Array:
         return raw  # the harness's oracle has checked them
@@ -87,6 +87,8 @@ class RemoteOracle(Oracle):
 def portable(value: Any, depth: int = 0) -> Any:
     """A result as plain numbers, lists and dicts, so that the harness needs none of its classes."""
     if value is None or type(value) in (int, float, complex, bool, Fraction, Decimal):
+        return value
+    if type(value) is np.ndarray and value.dtype.kind == "f":
         return value
     if isinstance(value, list | tuple) and depth < 8:
         return [portable(item, depth + 1) for item in value]
@@ -121,14 +123,14 @@ def describe(error: BaseException) -> Message:
     return {"message": message, "traceback": "".join(report.format())}
 
 
-def answer(loaded: Loaded, pipe: Pipe, request: Message) -> Message:
+def answer(loaded: Loaded, pipe: Pipe, request: Message, usual: tuple[Any, ...]) -> Message:
     name, arguments = request["function"], request["arguments"]
     oracle = RemoteOracle(pipe, request) if "tolerance" in request else None
     remarks: list[str] = []
     try:
         # The precision is set here, around the watch, so that the watch sees what the call does.
-        with precision(request["digits"]), watching(arguments, remarks):
-            result = call(loaded.functions[name], arguments, oracle, None, request.get("seed", 0))
+        with precision(request["digits"]), watching(arguments, usual, remarks):
+            result = call(loaded.functions[name], arguments, oracle, None, request["seed"])
             return {"type": "result", "value": portable(result), "remarks": remarks}
     except BaseException as error:
         if names := [kind.__name__ for kind in type(error).__mro__ if kind.__name__ in REFUSALS]:
@@ -143,27 +145,32 @@ def fingerprint(values: Iterable[Any]) -> list[Any]:
     return [
         fingerprint(value) if isinstance(value, list | tuple) else np.asarray(value).tobytes()
         for value in values
+        if not isinstance(value, int | float)
     ]
 
 
+def numpy_settings() -> tuple[Any, ...]:
+    return np.geterr(), np.geterrcall(), np.getbufsize(), np.get_printoptions()
+
+
 @contextmanager
-def watching(arguments: Message, remarks: list[str]) -> Iterator[None]:
-    """Note what a call changes outside itself, and undo it for the next call."""
+def watching(arguments: Message, usual: tuple[Any, ...], remarks: list[str]) -> Iterator[None]:
+    """Note what a call changes outside itself, and undo it. `usual` are NumPy's settings."""
     arrays, bits = fingerprint(arguments.values()), mpmath.mp.prec
-    errors, printing = np.geterr(), np.get_printoptions()
     try:
-        with np.errstate():
-            yield
-            if (np.geterr(), np.get_printoptions()) != (errors, printing):
-                remarks.append("changed NumPy's global state")
-        if mpmath.mp.prec != bits:
-            remarks.append("changed mpmath's precision")
+        yield
         if fingerprint(arguments.values()) != arrays:
             remarks.append("changed the arrays that it was given")
-    finally:  # setting these is slow, and is seldom needed
+    finally:
         if mpmath.mp.prec != bits:
+            remarks.append("changed mpmath's precision")
             mpmath.mp.prec = bits
-        if np.get_printoptions() != printing:
+        if numpy_settings() != usual:
+            remarks.append("changed NumPy's global state")
+            errors, handler, size, printing = usual
+            np.seterr(**errors)
+            np.seterrcall(handler)
+            np.setbufsize(size)
             np.set_printoptions(**printing)
 
 
@@ -189,8 +196,15 @@ def main(spec: str, *names: str) -> None:
         other_names=list(loaded.other_names),
         path=loaded.path,
     )
+    usual, seed = numpy_settings(), 0
     while True:
-        pipe.send(**answer(loaded, pipe, pipe.receive()))
+        # Seeding takes a fifth as long as a small learner, so it is done while the harness works.
+        expected = next_seed(seed)
+        rng = np.random.default_rng(expected)
+        request = pipe.receive()
+        seed = request.get("seed", 0)
+        request["seed"] = rng if seed == expected else seed
+        pipe.send(**answer(loaded, pipe, request, usual))
 
 
 if __name__ == "__main__":

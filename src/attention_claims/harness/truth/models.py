@@ -92,7 +92,7 @@ class Attention(Model):
     @property
     def heads(self) -> list[Head]:
         """The heads, as a list of (W, v)."""
-        return list(zip(self.W, self.v, strict=True))
+        return [(self.W[h], self.v[h]) for h in range(len(self.W))]
 
     def answer(self, X: Array) -> Array:
         return _outputs(self.W, self.v[:, :, None], X)[:, 0]

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from attention_claims.contract import Real
 from attention_claims.contract.functions import Function
 from attention_claims.contract.numbers import precision
@@ -45,10 +43,7 @@ def kind_of(row: Function) -> Kind:
 def parse(instance: Instance, raw: Any) -> Any:
     """The result as arrays in the instance's number type."""
     try:
-        with (
-            precision(instance.digits and instance.digits + GUARD_DIGITS),
-            np.errstate(over="ignore"),
-        ):
+        with precision(instance.digits and instance.digits + GUARD_DIGITS):
             return kind_of(instance.row).parse(instance, raw)
     except ValueError as error:
         raise Malformed(f"malformed result: {error}") from None

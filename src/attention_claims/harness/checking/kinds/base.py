@@ -66,4 +66,7 @@ def array_of(instance: Instance, raw: Any, what: str, shape: tuple[int, ...]) ->
     array = array.reshape(shape)
     if instance.digits:
         return as_mpf(array)
-    return real_array(array.astype(np.float64), what) if array.dtype == object else array
+    if array.dtype != object:
+        return array
+    with np.errstate(over="ignore"):  # a number that float64 cannot hold is refused as infinite
+        return real_array(array.astype(np.float64), what)
