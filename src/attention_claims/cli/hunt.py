@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import numpy as np
 from rich.console import RenderableType
 
 from attention_claims.cli.arguments import (
@@ -29,6 +28,7 @@ from attention_claims.harness.failures.saved import save_instance
 from attention_claims.harness.instances.draw import derived_seed
 from attention_claims.harness.running.loading import REFERENCE, LoadError
 from attention_claims.harness.running.program import Program
+from attention_claims.harness.theorems.dice import Dice
 from attention_claims.harness.theorems.hunt import Hunt
 from attention_claims.harness.theorems.sources import STRUCTURED, Stage
 from attention_claims.harness.theorems.statement import Theorem
@@ -125,7 +125,7 @@ def _planned(
             judge = Judge(program, theorem.row.name, Expect(), miss=0)
         float32 = bool(judge and judge.is_float32)
         stage = Stage(claim, watched, theorem.allowance, STRUCTURED, None, float32, set(pinned))
-        rng = np.random.default_rng(derived_seed("hunt", given.seed, claim.id))
+        rng = Dice(derived_seed("hunt", given.seed, claim.id))
         hunts.append(Hunt(Trials(theorem.body, theorem.row, judge), stage, rng))
         with _mistakes_in(entry):
             theorem.rehearse(stage)

@@ -9,6 +9,7 @@ from numpy.linalg import norm
 
 from attention_claims.authoring import SHAPES, Allowance, Claim, Noise, Origin, Setting
 from attention_claims.harness.theorems import shrink
+from attention_claims.harness.theorems.dice import Dice
 from attention_claims.harness.theorems.given import Given, Unmet
 from attention_claims.harness.theorems.sources import SOURCES, STRUCTURED, Stage
 from attention_claims.harness.theorems.trial import Trials
@@ -62,7 +63,7 @@ def every_method(given, expect):
 
 
 def attempts(body, stage, count, replay=lambda: {}):
-    rng, found = np.random.default_rng(0), []
+    rng, found = Dice(0), []
     while len(found) < count:
         with suppress(Unmet):
             found.append(Trials(body, None, None).attempt(Given(stage, rng, replay())))
@@ -79,6 +80,21 @@ def test_drawn_and_replayed_values_meet_the_hypotheses(source):
             assert again.choices[name] == pytest.approx(value, rel=ROUNDING, abs=0)
 
 
+def test_a_seed_fixes_the_instances_however_many_chores_are_done_ahead():
+    def drawn(chores_per_instance):
+        rng, choices = Dice(0), []
+        for _ in range(60):
+            with suppress(Unmet):
+                choices += [Trials(every_method, None, None).attempt(Given(STAGE, rng, {})).choices]
+            for _ in range(min(chores_per_instance, len(rng.chores))):
+                rng.chores.popleft()()
+        return choices
+
+    unhurried = drawn(0)
+    assert len(unhurried) > 30
+    np.testing.assert_equal([drawn(3), drawn(1000)], [unhurried] * 2)
+
+
 def test_choices_from_anywhere_are_moved_inside_the_hypotheses():
     rng, drawn = np.random.default_rng(1), attempts(every_method, STAGE, 20)
 
@@ -86,7 +102,7 @@ def test_choices_from_anywhere_are_moved_inside_the_hypotheses():
         """Each value is from another instance, and each real one is scaled."""
         choices = {name: rng.choice(drawn).choices.get(name) for name in drawn[0].choices}
         scale = {name: rng.choice([0, -1, 1e-9, 1, 1e9]) for name in choices}
-        kept = {name: x for name, x in choices.items() if x is not None}
+        kept = {name: x for name, x in choices.items() if x is not None and name != "seed"}
         return {name: x if isinstance(x, int) else x * scale[name] for name, x in kept.items()}
 
     assert all(attempt.broken for attempt in attempts(every_method, STAGE, 100, mixed))

@@ -1,11 +1,14 @@
 """The rules that turn a function's allowance into what is asked of one call."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from attention_claims.contract import Real
 from attention_claims.harness.checking import conditioning, luck
@@ -30,8 +33,7 @@ STEEPEST = 20.001
 """The largest entry of a steep W. A coordinate probe's weight is then within 2e-9 of 0 or 1."""
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Struct, frozen=True):
     """What is asked of one call.
 
     Attributes:
@@ -53,7 +55,7 @@ class Terms:
     success_rate: float
     is_due: bool = True
     must_fit: bool = False
-    slack: Mapping[str, Real] = field(default_factory=dict)
+    slack: Mapping[str, Real] = {}
     obstacle: str | None = None
     is_impossible: bool = False
 
@@ -61,7 +63,9 @@ class Terms:
         """The instance at these digits, with weights that need all of them."""
         if not (self.digits and instance.model):
             return instance
-        return replace(instance, model=instance.model.at_precision(self.digits), digits=self.digits)
+        return dataclasses.replace(
+            instance, model=instance.model.at_precision(self.digits), digits=self.digits
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,9 +115,10 @@ class Allowance:
 
     def reach(self, name: str, setting: Setting) -> tuple[int, int]:
         """For one size, the largest value that is tried often, and the largest tried at all."""
-        usual = min(max(setting.default, 4), 8)
-        own = int(min(usual, setting.high)), int(min(4 * max(usual, setting.default), setting.high))
-        return self.sizes.get(name, own)
+        if name in self.sizes:
+            return self.sizes[name]
+        usual, high = min(max(setting.default, 4), 8), setting.high
+        return int(min(usual, high)), int(min(4 * max(usual, setting.default), high))
 
     def terms(self, instance: Instance, is_precise: bool = False, is_steep: bool = False) -> Terms:
         """`is_precise` says that the function declares arbitrary precision."""

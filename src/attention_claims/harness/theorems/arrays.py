@@ -9,7 +9,8 @@ from attention_claims.contract import Array
 from attention_claims.harness.checking import distance
 from attention_claims.harness.instances.draw import largest_norm
 from attention_claims.harness.theorems import patterns
-from attention_claims.harness.theorems.picks import Shape, one_of, part, tiny
+from attention_claims.harness.theorems.dice import Dice, Shape
+from attention_claims.harness.theorems.picks import one_of, part, tiny
 from attention_claims.harness.theorems.sources import Stage
 
 INSIDE = 1 - 1e-15
@@ -24,7 +25,7 @@ class Arrays:
         targets: The accuracies that the learner is asked for.
     """
 
-    def __init__(self, stage: Stage, rng: np.random.Generator) -> None:
+    def __init__(self, stage: Stage, rng: Dice) -> None:
         self.earlier: list[Array] = []
         self.targets: list[float] = []
         self._stage, self._rng, self._is_structured = stage, rng, stage.source.is_structured
@@ -64,7 +65,7 @@ class Arrays:
     def _entries(self, shape: Shape, structured: Callable[..., Array]) -> Array:
         if self._is_structured:
             return structured(self._rng, shape, self.earlier)
-        return self._rng.standard_normal(shape)
+        return self._rng.normals(shape)
 
     def _values(self, shape: Shape, structured: Callable[..., Array]) -> Array:
         A = self._entries(shape, structured)
@@ -79,7 +80,8 @@ class Arrays:
         # Later arrays are scaled less often, or a model of many would hardly ever be well scaled.
         if self._is_structured and rng.random() <= 0.75 / (2 + len(self.earlier)):
             power = one_of(rng, (-1, -1, 1)) * math.ceil(decades * rng.random() ** 1.5)
-        return float(10.0 ** max(power, -decades - math.floor(math.log10(size or 1))))
+        least = -decades - math.floor(math.log10(size / 2 or 1))  # a detail may take a little off
+        return float(10.0 ** max(power, least))
 
     def _just_inside(self, bound: float) -> float:
         is_at_bound = not self._is_structured or self._rng.random() < 0.7
@@ -97,7 +99,7 @@ class Arrays:
         if self._stage.digits or allowance.needs_digits:
             accuracy = 1e-20  # which float64 would lose
         allowed = one_of(rng, self.targets or [distance.norm(A) * accuracy])
-        detail = one_of(rng, (rng.standard_normal(A.shape), patterns.structured(rng, A.shape)))
+        detail = rng.normals(A.shape) if rng.random() < 0.5 else patterns.structured(rng, A.shape)
         return np.asarray(A + detail / (distance.norm(detail) or 1) * allowed * rng.uniform(1.1, 3))
 
     def _scale_of_scores(self, W: Array, bound: float | None) -> float:

@@ -15,6 +15,7 @@ from attention_claims.harness.checking.rates import SequentialTest
 from attention_claims.harness.instances.draw import derived_seed
 from attention_claims.harness.outcomes import Errored, NotApplicable, Violated
 from attention_claims.harness.running.program import Raised
+from attention_claims.harness.theorems.dice import Dice
 from attention_claims.harness.theorems.given import Given, Unmet
 from attention_claims.harness.theorems.promises import MISFIT
 from attention_claims.harness.theorems.shrink import shrunk
@@ -45,13 +46,15 @@ class DerivedCheck:
         assert isinstance(run.check.theorem, Theorem)
         self._run, self._expect, self._effort, self._miss = run, run.expect, effort, miss
         self._theorem: Theorem = run.check.theorem
-        self._rng = np.random.default_rng(derived_seed("theorem", *run.key))
+        self._rng = Dice(derived_seed("theorem", *run.key))
         self._promised = 0
         self._tightest: dict[str, float] = {}
 
     def run(self, source: Source) -> None:
         run, theorem = self._run, self._theorem
         self._trials = Trials(theorem.body, theorem.row, run.judge, self._expect.only_records)
+        if run.judge:
+            run.judge.program.chores = self._rng.chores
         self._is_precise = bool(run.judge and run.judge.is_precise)
         settings, float32 = run.settings, run.judge and run.judge.is_float32
         stage = Stage(run.entry.claim, settings, theorem.allowance, source, None, bool(float32))
@@ -131,8 +134,9 @@ class DerivedCheck:
         structured = replace(stage, source=replace(stage.source, weights="structured"))
         for name, (usual, largest) in reach.items():
             near_powers = {2**k + step for k in range(2, 20) for step in (-1, 0, 1)}
-            sizes = self._rng.permutation([n for n in sorted(near_powers) if usual < n < largest])
-            plan = [(n, stage) for n in islice(cycle([largest, *map(int, sizes)]), instances)]
+            sizes = [n for n in sorted(near_powers) if usual < n < largest]
+            self._rng.shuffle(sizes)
+            plan = [(n, stage) for n in islice(cycle([largest, *sizes]), instances)]
             spread = np.geomspace(usual, largest, 2 + STRUCTURED_PER_LARGE * (instances - 1))[1:-1]
             plan += [(n, structured) for n in {*map(math.ceil, spread)}]
             for size, weights in sorted(plan, key=lambda step: step[0]):

@@ -15,6 +15,7 @@ from attention_claims.harness.claim import Setting
 from attention_claims.harness.instances.draw import Draw, largest_norm
 from attention_claims.harness.theorems import patterns
 from attention_claims.harness.theorems.arrays import INSIDE, Arrays
+from attention_claims.harness.theorems.dice import Dice
 from attention_claims.harness.theorems.picks import Option, one_of
 from attention_claims.harness.theorems.sources import Stage
 from attention_claims.harness.truth.noise import SHAPES, Noise
@@ -40,9 +41,7 @@ class Given:
             it, and arrays with an exact structure, such as a low rank, are then made of `mpf`.
     """
 
-    def __init__(
-        self, stage: Stage, rng: np.random.Generator, replay: Mapping[str, Any], tried: int = 0
-    ) -> None:
+    def __init__(self, stage: Stage, rng: Dice, replay: Mapping[str, Any], tried: int = 0) -> None:
         self.digits = stage.digits
         self.choices: Choices = {}
         self.outside: str | None = None  # why the settings miss a hypothesis, if they do
@@ -55,7 +54,7 @@ class Given:
         self._is_structured = stage.source.is_structured
         self._arrays = Arrays(stage, rng)
         self._unnamed: dict[str, int] = defaultdict(int)
-        self.seed: int = self.choose("seed", lambda: int(rng.integers(2**63)))
+        self.seed, self.learner_seed = self.choose("seed", rng.seeds)
 
     def setting(self, name: str) -> int | float:
         """A constant of the statement. It is the claim's setting, and is never varied."""
@@ -114,7 +113,7 @@ class Given:
                 marks = least, most, (least + most) / 2, inside
                 return one_of(rng, marks) if self._is_structured else inside
             if not self._is_structured:
-                return near + rng.normal()
+                return near + rng.gauss()
             power = rng.uniform(*one_of(rng, ((-16, 0), (-8, 0), (-decades, decades))))
             step = one_of(rng, (1, -1)) * one_of(rng, (*[10**power] * 3, math.ulp(near)))
             whole = float(one_of(rng, patterns.SMALL_NUMBERS.tolist()))
@@ -185,7 +184,8 @@ class Given:
 
         def fitted(v: Array) -> Array:
             v = _resized(v, (d,))
-            self.assume(bool(v.any() or margin) or not (nonzero or least), "v must not be 0")
+            if (nonzero or least) and not margin:  # a margin lifts every entry
+                self.assume(distance.norm(v) > 0, "v must not be 0")
             return _within(v, margin, least, norm_at_most)
 
         drawn = partial(self._arrays.vector, d, margin, least, norm_at_most)
@@ -205,10 +205,10 @@ class Given:
             sizes = []
             for left in reversed(range(count)):
                 sizes.append(self.pick(range(1, d - sum(sizes) - left + 1)))
-        fixed, frame = np.random.default_rng(self.seed), np.eye(d)
-        normals = list(fixed.standard_normal((d, d)))
+        fixed, frame = Dice(self.seed), np.eye(d)
+        normals = list(fixed.normals((d, d)))
         if self._is_structured:
-            shuffled = fixed.permutation(frame)
+            shuffled = frame[fixed.sample(range(d), d)]
             frame = self.pick((frame, frame, shuffled, shuffled * np.sign(normals[0])))
             simple = [patterns.structured(fixed, (d,)) for _ in range(2)]
             normals = self.pick(([], [], simple[:1], simple[:1], simple, normals))

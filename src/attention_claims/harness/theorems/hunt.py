@@ -16,6 +16,7 @@ from attention_claims.contract import Array
 from attention_claims.harness.checking.run import Run
 from attention_claims.harness.outcomes import Outcome
 from attention_claims.harness.theorems.checks import PATIENCE
+from attention_claims.harness.theorems.dice import Dice
 from attention_claims.harness.theorems.given import Choices, Given, Unmet
 from attention_claims.harness.theorems.promises import Promise
 from attention_claims.harness.theorems.shrink import shrunk
@@ -45,7 +46,7 @@ class Hunt:
 
     trials: Trials
     stage: Stage
-    rng: np.random.Generator
+    rng: Dice
     progress: Callable[["Hunt"], None] = lambda hunt: None
     worst: dict[str, tuple[Promise, Attempt]] = field(default_factory=dict)
     violation: Attempt | None = None
@@ -84,7 +85,7 @@ class Hunt:
 
         if 0 < (n := ends[-1]) <= MAX_VARIABLES:
             # Each climb starts with steps of another size, and in other directions.
-            steps = 10 ** self.rng.uniform(-3, 0) * np.linalg.qr(self.rng.normal(size=(n, n)))[0]
+            steps = 10 ** self.rng.uniform(-3, 0) * np.linalg.qr(self.rng.normals((n, n)))[0]
             simplex = np.vstack([np.zeros(n), steps])
             options = {"initial_simplex": simplex, "maxfev": n + SAMPLES, "adaptive": n > 2}
             minimize(loss, simplex[0], method="Nelder-Mead", options=options | {"xatol": 0})

@@ -1,8 +1,9 @@
 """`expect`, in a theorem's body: it collects the promise, which the harness then judges."""
 
 import math
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from attention_claims.contract import Real
 from attention_claims.harness.checking.expect import RELATIONS, stored
@@ -14,8 +15,7 @@ from attention_claims.results.records import Observation, Relation
 MISFIT = "misfit to its own answers"
 
 
-@dataclass(frozen=True)
-class Promise:
+class Promise(Struct, frozen=True):
     """One comparison. `tags` are those of an `Observation`.
 
     With `is_rounding`, the theorem promises exactness and the bound is our allowance.
@@ -25,7 +25,7 @@ class Promise:
     value: Real
     relation: Relation
     bound: Real
-    tags: dict[str, Any] = field(default_factory=dict)
+    tags: dict[str, Any] = {}
     is_rounding: bool = False
 
     @property

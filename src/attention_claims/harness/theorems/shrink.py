@@ -11,6 +11,7 @@ import numpy as np
 
 from attention_claims.contract import Array
 from attention_claims.harness.outcomes import Outcome
+from attention_claims.harness.theorems.dice import Dice
 from attention_claims.harness.theorems.given import Choices, Given, Unmet
 from attention_claims.harness.theorems.sources import SHRUNK, Stage
 from attention_claims.harness.theorems.trial import Attempt, Trials
@@ -33,7 +34,7 @@ def shrunk(trials: Trials, stage: Stage, failed: Attempt) -> Attempt:
             continue
         seen.add(key)
         try:
-            other = trials.decide(Given(stage, np.random.default_rng(0), choices))[-1]
+            other = trials.decide(Given(stage, Dice(0), choices))[-1]
         except Unmet:
             continue
         except Outcome:  # a breach or a dead process is another failure, and a costly one

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pytest
 
 from attention_claims.contract.functions import Function, row_of
 from attention_claims.harness.checking.allowances import ALLOWANCES
 from attention_claims.harness.checking.terms import Allowance
 from attention_claims.harness.claim import Check, Claim, first_paragraph, name_of
+from attention_claims.harness.theorems.dice import Dice
 from attention_claims.harness.theorems.given import Given, Unmet
 from attention_claims.harness.theorems.sources import (
     PRECISE,
@@ -56,7 +56,7 @@ class Theorem:
 
     def rehearse(self, stage: Stage) -> Given:
         """Run the body up to its call, until the hypotheses are met. Returns the latest choices."""
-        rng = np.random.default_rng(0)
+        rng = Dice(0)
         for _ in range(REHEARSALS):
             given = Given(stage, rng, {})
             try:

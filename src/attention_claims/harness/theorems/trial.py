@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, structs
 
 from attention_claims.contract.functions import Function
 from attention_claims.contract.numbers import precision
@@ -17,6 +18,7 @@ from attention_claims.harness.checking.terms import Terms
 from attention_claims.harness.instances.draw import LOOSENESS, learner_seed, offered
 from attention_claims.harness.instances.instance import Instance
 from attention_claims.harness.outcomes import Outcome
+from attention_claims.harness.theorems.dice import Dice
 from attention_claims.harness.theorems.given import Choices, Given, Unmet
 from attention_claims.harness.theorems.promises import MISFIT, Promise, Promises
 from attention_claims.harness.theorems.sources import Stage
@@ -26,19 +28,20 @@ from attention_claims.harness.truth.noise import Channel
 Body = Callable[..., None]
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """One run of the body. `failure` is why the call gave no result, where the body needed one."""
+class Attempt(Struct, frozen=True, dict=True):
+    """One run of the body.
+
+    Attributes:
+        failure: Why the call gave no result, where the body needed one.
+        broken: The first promise that is not kept.
+    """
 
     choices: Choices
     promises: list[Promise]
     run: Run | None
     terms: Terms | None
     failure: Outcome | None
-
-    @cached_property
-    def broken(self) -> Promise | None:
-        return next((promise for promise in self.promises if not promise.is_kept), None)
+    broken: Promise | None = None
 
     @property
     def holds(self) -> bool:
@@ -103,7 +106,7 @@ class Trials:
 
     def again(self, stage: Stage, earlier: Attempt, tried: int) -> Attempt:
         """The same choices, with other luck."""
-        return self.attempt(Given(stage, np.random.default_rng(tried), earlier.choices, tried))
+        return self.attempt(Given(stage, Dice(tried), earlier.choices, tried))
 
     def attempt(self, given: Given) -> Attempt:
         """Raises `Unmet` if the choices show nothing."""
@@ -124,13 +127,15 @@ class Trials:
                 raise
             failure = outcome
         run, terms = expect.call or (None, None)
-        return Attempt(given.choices, expect.made, run, terms, failure)
+        broken = next((promise for promise in expect.made if not promise.is_kept), None)
+        return Attempt(given.choices, expect.made, run, terms, failure, broken)
 
     def _instance(
         self, given: Given, model: Model | Instance, noise: Channel | None, arguments: Choices
     ) -> Instance:
         assert self.row
-        label, seed = given.stage.source.label, learner_seed(given.seed, given.tried)
+        label, first = given.stage.source.label, given.learner_seed
+        seed = learner_seed(first, given.tried) if given.tried else first
         if isinstance(model, Instance):
             return replace(model, label=label, float32=given.stage.float32)
         is_loose = "norm_bound" in self.row.arguments and "norm_bound" not in arguments
@@ -147,7 +152,7 @@ class Trials:
         with np.errstate(all="ignore"):
             terms = allowance.terms(instance, is_precise, given.is_steep)
         if self.is_lenient and not terms.is_impossible:
-            terms = replace(terms, bound=terms.accuracy, is_due=True, must_fit=False)
+            terms = structs.replace(terms, bound=terms.accuracy, is_due=True, must_fit=False)
         elif terms.obstacle:
             raise Unmet(terms.obstacle)
         if judge is None:
