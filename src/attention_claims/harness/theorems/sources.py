@@ -45,7 +45,9 @@ CORNERS = Source(
 STRUCTURED = Source(
     "structured", "Zeros, ties, symmetry and any scale, at many sizes", "any", "structured", 1
 )
-STEEP = Source("steep", "Entries of W up to 20", "any", "steep", 0.1)
+STEEP = Source("steep", "Entries of W up to 20", "ends", "steep", 0.1)
+"""Its instances are few, so they go to the ends, where each regime of a theorem is found."""
+
 LARGE = Source("large", "One size at a time is large", "small", "Gaussian", 0.025)
 """Its check adds structured weights, at sizes below the largest."""
 
