@@ -5,9 +5,10 @@ and each step is chosen to fit that error.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, pairwise, starmap
 
 import numpy as np
 
@@ -76,17 +77,25 @@ class Walk:
             return np.tile(X[..., 0, :], len(self.Ws))
         return np.concatenate([pooled(X, W) for W in self.Ws], axis=-1)
 
-    def net(self) -> tuple[Array, Array]:
+    def net(self, stops: Iterable[float]) -> tuple[Array, Array]:
         """(A, w) with TF = w·ReLU(Aᵀz). Two units beyond the true ones carry a linear remainder."""
-        start, units = self.piece(0), list[Unit]()
-        for unit in self.kinks(start, self.piece(math.pi)):
+        pieces, units = self.pieces(stops), list[Unit]()
+        for unit in chain.from_iterable(starmap(self.kinks, pairwise(pieces))):
             if not any(_same(unit, known) for known in units):  # a unit may switch several times
                 units.append(unit)
         _require_few_units(len(units), self.max_units)
         z = self.z(self.at(0))
-        rest = start.gradient - sum(u.jump * u.sign for u in units if u.jump @ z > 0)
+        rest = pieces[0].gradient - sum(u.jump * u.sign for u in units if u.jump @ z > 0)
         A = np.stack([*(unit.jump for unit in units), rest, -rest], axis=1)
         return A, cast(self.oracle, [*(unit.sign for unit in units), 1, -1])
+
+    def pieces(self, stops: Iterable[float]) -> list[Piece]:
+        """Those at both ends, and at each stop where TF has left the piece before."""
+        pieces = [self.piece(0)]
+        for stop in stops:
+            if not self.reaches(pieces[-1], stop):
+                pieces.append(self.piece(stop))
+        return [*pieces, self.piece(math.pi)]
 
     def kinks(self, left: Piece, right: Piece) -> Iterator[Unit]:
         """The units that switch between two pieces."""

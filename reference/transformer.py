@@ -20,6 +20,7 @@ from .arithmetic import cast, rounding_unit, short, working_precision
 from .feed_forward import NotLinear, Walk
 from .multi_head import recover_heads
 from .single_head import learn_single_head
+from .textbook.feed_forward import STOPS
 
 MAX_UNITS = 1024
 WALKS = 6
@@ -57,6 +58,9 @@ def learn_transformer(
     """Return (W, A, w), of shapes (d, d), (d, m) and (m,), that compute the same function.
 
     W takes the first 2(d + d²) queries. m is at most `max_units` + 2.
+
+    Units whose jumps add up to 0 show only in the wedge between them. Every query may miss a wedge
+    that is thinner than about 0.5 radians, and the result then lacks those units.
 
     Raises:
         NotIdentifiable: A·w = 0, or there are more than `max_units` units.
@@ -123,11 +127,11 @@ def _feed_forward(
     # Two kinks that fall together look like one unit, and fresh queries can miss the thin wedge
     # between them. They will not fall together on a second circle too.
     counts, trouble = set[int](), "no two walks found the same number of units"
-    assumed = noise
+    assumed, stops = noise, np.empty(0)
     for _ in range(WALKS):
         walk = Walk(oracle, Ws, assumed, max_units, rng)
         try:
-            A, w = walk.net()
+            A, w = walk.net(stops)
         except NotConverged as failure:
             trouble = str(failure)
             # Units that cancel leave more rounding, but to assume too much hides a faint unit.
@@ -139,6 +143,7 @@ def _feed_forward(
         count = sum(map(walk.matters, A.T[:-2]))  # a fainter unit may show on one circle only
         if abs(ours - y).max() > abs(y).max() * error**0.5:  # half of the digits must agree
             trouble = "the net that was found disagrees with fresh queries"
+            stops = STOPS[1:-1]  # the walk may have stepped over jumps that add up to 0
         elif count == max(counts, default=None):
             return A, w
         else:

@@ -18,6 +18,9 @@ from ..arithmetic import cast, norm, rounding_unit, solve
 from .labels import bisect
 from .model import pooled
 
+STOPS = np.linspace(0, math.pi, 33)
+"""Where a walk looks. Jumps may add up to 0, so TF can leave a linear piece and come back."""
+
 
 def learn_feed_forward(
     oracle: Oracle, Ws: list[Array], max_units: int, rng: np.random.Generator | None
@@ -65,17 +68,18 @@ def walk(
         """Whether TF differs from the linear function g·z at X(t)."""
         return bool(abs(oracle(X(t)) - g @ z(X(t))) > zero)
 
-    def next_kink(g: Array, t: float) -> float:
-        """A point between t and π at which TF leaves g·z. It makes no difference which."""
-        middle, reach = (math.pi + t) / 2, (math.pi - t) / 2
+    def next_kink(g: Array, t: float, stop: float) -> float:
+        """Where TF leaves g·z, between t and the stop."""
+        middle, reach = (stop + t) / 2, (stop - t) / 2
         offset = bisect(lambda s: np.where(has_left(g, middle + s), -1, 1), (), reach, stride)
         return middle + float(offset)
 
     t, g, units = 0.0, start, list[tuple[Array, Real]]()
     for _ in range(30 * max_units):  # with several heads, a unit may switch several times
-        if not has_left(g, math.pi):
+        stop = next((s for s in STOPS if s > t and has_left(g, s)), None)
+        if stop is None:
             break
-        t = next_kink(g, t) + stride
+        t = next_kink(g, t, stop) + stride
         before, g = g, gradient(t)
         jump = g - before
         if all(min(norm(jump - known), norm(jump + known)) > zero for known, _ in units):

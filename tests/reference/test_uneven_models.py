@@ -5,6 +5,7 @@ import pytest
 
 from attention_claims import NotIdentifiable, reference
 from attention_claims.harness.truth.models import Attention, Transformer
+from attention_claims.reference import textbook
 from attention_claims.reference.feed_forward import NotLinear, Walk
 
 from .models import error_in_w, function, head, oracle_of
@@ -51,6 +52,17 @@ def test_units_that_nearly_cancel_are_recovered():
     assert A @ signs == pytest.approx(a * w.sum(), rel=1e-6)  # five digits cancel
 
 
+@pytest.mark.parametrize("learner", [reference, textbook])
+@pytest.mark.parametrize("seed", range(5))
+def test_units_whose_jumps_add_up_to_zero_are_found(learner, seed):
+    A, w = np.array([[1, -1, 1], [-0.3, 0, 0.3]]), np.array([1.0, -2, 1])
+    oracle = oracle_of(Transformer(W[None], A[None], w).answer, 2)
+    _, found_A, found_w = learner.learn_transformer(oracle, max_units=3, rng=seed)
+    z = np.random.default_rng(0).normal(size=(100, 2))
+    miss = np.maximum(z @ found_A, 0) @ found_w - np.maximum(z @ A, 0) @ w
+    assert abs(miss).max() < 1e-7  # half of the digits; without the three units it is over 0.1
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_faint_odd_part_does_not_spoil_the_check_of_a_flat_head(seed):
     a, w = np.array([1.3, -0.7]), np.array([1.000_016, 0.999_989])
@@ -64,7 +76,7 @@ def test_a_faint_unit_among_many_is_found_after_an_unlucky_walk(monkeypatch):
     A = np.stack([np.cos(angles), np.sin(angles)])
     model, net = Transformer(np.eye(2)[None], A[None], w), Walk.net
 
-    def unlucky(walk):
+    def unlucky(walk, stops):
         monkeypatch.setattr(Walk, "net", net)
         raise NotLinear
 

@@ -9,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from attention_claims.contract.numbers import as_mpf
-from attention_claims.harness.checking import rates, sensing
+from attention_claims.harness.checking import conditioning, rates, sensing
 from attention_claims.harness.checking.expect import Expect
 from attention_claims.harness.instances.draw import Draw
 from attention_claims.harness.instances.limits import LimitedOracle, LimitExceeded, Limits
 from attention_claims.harness.outcomes import Errored, Undecided, Violated
+from attention_claims.harness.truth.models import Transformer
 from attention_claims.harness.truth.noise import SHAPES, Noise
 
 
@@ -150,3 +151,13 @@ def test_a_cross_check_that_cvxpy_cannot_stand_behind_is_undecided(monkeypatch, 
     monkeypatch.setattr(cvxpy.Problem, "solve", solve)
     with pytest.raises(Undecided, match="only our cross-check"):
         sensing.solve_with_cvxpy(np.eye(2), np.eye(2), np.ones(2))
+
+
+@pytest.mark.parametrize(
+    ("spread", "middle", "is_skipped"), [(0.1, -2, True), (0.1, -1.9, False), (0.5, -2, False)]
+)
+def test_units_are_skipped_only_if_they_cancel_outside_a_thin_wedge(spread, middle, is_skipped):
+    A, w = np.array([[1, -1, 1, 0], [-spread, 0, spread, 1]]), np.array([1.0, middle, 1, 1])
+    model = Transformer(np.eye(2)[None], A[None], w)
+    instance = Draw("wedge").instance("learn_transformer", model)
+    assert (conditioning.kinks(instance) == np.inf) == is_skipped

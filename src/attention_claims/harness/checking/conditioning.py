@@ -115,19 +115,32 @@ def kinks(instance: Instance) -> float:
         is_faint = np.linalg.norm(sums, axis=1) < 0.01 * np.linalg.norm(A, axis=(0, 1))
         if is_faint.any() or least_angle(sums) < 1e-3:
             return math.inf
-    lines, signals = _signals(model)
+    lines, jumps, odd_parts = _signals(model)
+    signals = np.array([*_nonzero(jumps), *odd_parts])
     if signals.max() < 0.01:  # the answers carry the rounding of terms that no query shows
         return math.inf
     # A walk takes differences of nearby answers, which leaves too few digits for a fainter signal.
     if (faintest := float(signals.min())) < 1e-6 or (angle := least_angle(lines)) < 3e-3:
         return math.inf
+    if _cancel_nearby(lines[jumps != 0], jumps[jumps != 0]):
+        return math.inf
     return max(1.0, 1e-3 / faintest) * max(1.0, 0.04 / angle) * _smallness(model.W)
 
 
-def _signals(model: Transformer) -> tuple[Array, Array]:
-    """The kinks' normals, and the size of each kink and each A_h·w as a share of all units'.
+def _cancel_nearby(lines: Array, jumps: Array) -> bool:
+    """Whether a kink and its nearest neighbours add up to 0, so that they show only in a wedge."""
+    for cosines in lines @ lines.T:
+        nearest = np.argsort(-abs(cosines))[: np.count_nonzero(abs(cosines) > math.cos(0.3))]
+        sums = np.cumsum((lines.T * np.sign(cosines) * jumps).T[nearest], axis=0)
+        if np.linalg.norm(sums[1:], axis=1).min(initial=1) < 1e-7:  # a walk takes this for 0
+            return True
+    return False
 
-    Exactly parallel units are one kink, or none if they cancel.
+
+def _signals(model: Transformer) -> tuple[Array, Array, Array]:
+    """The kinks' normals, their signed sizes, and each ‖A_h·w‖. Sizes are shares of all units'.
+
+    Exactly parallel units are one kink, of size 0 if they cancel.
     """
     A, w = _floats(model.A), _floats(model.w)
     units = A.reshape(-1, len(w)).T
@@ -142,8 +155,8 @@ def _signals(model: Transformer) -> tuple[Array, Array]:
         else:
             lines.append(line)
             jumps.append(weight)
-    signals = np.array([*_nonzero(jumps), *np.linalg.norm(A @ w, axis=1)])
-    return np.array(lines), signals / (abs(weights).sum() or 1)
+    total = abs(weights).sum() or 1
+    return np.array(lines), np.array(jumps) / total, np.linalg.norm(A @ w, axis=1) / total
 
 
 def _angle(a: Array, b: Array) -> float:
