@@ -89,6 +89,8 @@ def learn_multi_head_transformer(
 
     The W_h take the first 2(4Hd² − 2H + 1) queries. It refuses as `learn_multi_head` and
     `learn_transformer` do, and where the textbook's walk fails since all units switch together.
+    A head with A_h·w = 0 is refused once a fresh query shows it. If it acts only in a thin wedge,
+    every query may miss it.
     """
     with working_precision(oracle, d) as d:
         rng = np.random.default_rng(rng)
@@ -128,6 +130,7 @@ def _feed_forward(
     # between them. They will not fall together on a second circle too.
     counts, trouble = set[int](), "no two walks found the same number of units"
     assumed, stops = noise, np.empty(0)
+    Z, y = np.empty((0, len(Ws) * oracle.d)), np.empty(0)
     for _ in range(WALKS):
         walk = Walk(oracle, Ws, assumed, max_units, rng)
         try:
@@ -137,9 +140,10 @@ def _feed_forward(
             # Units that cancel leave more rounding, but to assume too much hides a faint unit.
             assumed = min(1000 * assumed, WORST_NOISE) if isinstance(failure, NotLinear) else noise
             continue
-        fresh = [walk.tokens(4, length) for length in (1, 2, 3, 5)]
-        y = np.concatenate([oracle(X) for X in fresh])
-        ours = np.concatenate([np.maximum(walk.z(X) @ A, 0) @ w for X in fresh])
+        # Earlier walks' queries are kept, or a net that one of them refuted could pass next time.
+        for X in [walk.tokens(4, length) for length in (1, 2, 3, 5)]:
+            Z, y = np.concatenate([Z, walk.z(X)]), np.concatenate([y, oracle(X)])
+        ours = np.maximum(Z @ A, 0) @ w
         count = sum(map(walk.matters, A.T[:-2]))  # a fainter unit may show on one circle only
         if abs(ours - y).max() > abs(y).max() * error**0.5:  # half of the digits must agree
             trouble = "the net that was found disagrees with fresh queries"

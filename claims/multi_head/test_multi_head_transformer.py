@@ -115,7 +115,7 @@ def test_reference_keeps_that_count(impl, expect, draw):
 
 @check(Evidence.PROPERTY, judges=LEARNER, reference_only=True)
 def test_reference_outside_the_hypotheses(impl, draw):
-    """Parallel units are merged. Too many heads, and a head with A_h·w = 0, are refused."""
+    """Parallel units are merged. A strong head with A_h·w = 0 is refused, as are too many heads."""
     model = draw.transformer(2, 2, 2)
     A = cases.on_grid(model.A)
     parallel = replace(model, A=np.dstack([A, 2 * A[:, :, :1]]), w=np.r_[model.w, model.w[0]])
@@ -125,7 +125,9 @@ def test_reference_outside_the_hypotheses(impl, draw):
     )
     impl.refuses(problem(draw, model, "too many heads", max_heads=1), NotIdentifiable)
 
-    A[1, :, 1] = A[1, :, 0]
+    # Units at a right angle. Near parallel ones would show the second head only in a thin wedge.
+    a, b = A[0, :, 0], A[0, ::-1, 0] * [1, -1]
+    A = np.array([np.column_stack([a, -a]), np.column_stack([b, b])])
     hidden = replace(model, A=A.copy(), w=np.array([1.0, -1.0]))
     impl.refuses(problem(draw, hidden, "A_2·w = 0", digits=60), NotConverged)
     A[0, :, 1] = A[0, :, 0]

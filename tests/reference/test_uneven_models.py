@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from attention_claims import NotIdentifiable, reference
+from attention_claims import NotConverged, NotIdentifiable, reference
 from attention_claims.harness.truth.models import Attention, Transformer
 from attention_claims.reference import textbook
 from attention_claims.reference.feed_forward import NotLinear, Walk
@@ -61,6 +61,16 @@ def test_units_whose_jumps_add_up_to_zero_are_found(learner, seed):
     z = np.random.default_rng(0).normal(size=(100, 2))
     miss = np.maximum(z @ found_A, 0) @ found_w - np.maximum(z @ A, 0) @ w
     assert abs(miss).max() < 1e-7  # half of the digits; without the three units it is over 0.1
+
+
+def test_a_net_that_one_fresh_query_has_refuted_is_never_returned():
+    model, lies = Transformer(W[None], np.eye(2)[None], V), iter([1.0])
+
+    def answer(X):  # only fresh queries have five tokens
+        return model.answer(X) + (next(lies, 0) if X.shape[1] == 5 else 0)
+
+    with pytest.raises(NotConverged, match="disagrees with fresh queries"):
+        reference.learn_transformer(oracle_of(answer, 2), max_units=2, rng=0)
 
 
 @pytest.mark.parametrize("seed", range(3))
