@@ -1,4 +1,4 @@
-"""Each wrong implementation is caught by the claim that it names, unless it is a known miss."""
+"""Each wrong implementation is caught by the claim that it names."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from attention_claims.contract.functions import FUNCTIONS
 from attention_claims.harness.catalogue import load_catalogue
 from tests.conftest import CHECKOUT
 
-from .faults import MISSED, load_all
+from .faults import load_all
 
 FAULTS = load_all()
 
@@ -29,10 +29,8 @@ DIAGNOSES = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", FAULTS, ids=lambda name: f"{FAULTS[name].claim}-catches-{name}")
-def test_fault_is_caught(audit, monkeypatch, request, name):
+def test_fault_is_caught(audit, monkeypatch, name):
     fault = FAULTS[name]
-    if name in MISSED:
-        request.applymarker(pytest.mark.xfail(reason=MISSED[name], strict=True))
     monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
     done = audit(
         fault.spec, f"--claims-id={fault.claim}", "-x", *["--tb=no"] * (name != "cached_by_width")

@@ -10,11 +10,6 @@ from types import SimpleNamespace
 
 FAULTS = {}
 
-MISSED = {
-    "walk_with_a_single_token": "it shows only on instances that the audit almost always skips",
-}
-"""The faults that the audit is known to miss, and why. The published table counts them too."""
-
 
 @dataclass(frozen=True)
 class Fault:

@@ -17,7 +17,7 @@ from attention_claims.results.files import read_record
 from attention_claims.results.measurements import Table, Tables
 from attention_claims.results.verdicts import FAILING
 from tests.conftest import CHECKOUT
-from tests.faults import FAULTS, MISSED, load_all
+from tests.faults import FAULTS, load_all
 from tests.faults.sometimes import FEW_CHECKS
 from tests.measure.studies import path_of, write
 from tests.processes import run_module
@@ -53,7 +53,8 @@ def faults(seeds, names):
         f"From tests/faults, each wrong in one way. The audit was tuned on them. {method('faults')}"
     )
     write("faults", Table("Faults against claims", caption, rows))
-    excused = {*MISSED, "equal_local_values_share_a_matrix"}  # which some seeds do not expose
+    # Some seeds do not expose these. The published table counts them too.
+    excused = {"walk_with_a_single_token", "equal_local_values_share_a_matrix"}
     return [row for row in rows if row["caught"] < len(seeds) and row["fault"] not in excused]
 
 
