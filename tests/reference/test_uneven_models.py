@@ -13,6 +13,11 @@ from .models import error_in_w, function, head, oracle_of
 W, V = head(2)
 
 
+def outputs(A, w):
+    """Of a net of width 2, on the same 100 inputs each time."""
+    return np.maximum(np.random.default_rng(0).normal(size=(100, 2)) @ A, 0) @ w
+
+
 def two_subspaces(R, faintness):
     bases = [R[:, :2], R[:, 2:]]
     heads = [(P @ W @ P.T, size * P @ V) for P, size in zip(bases, [1, faintness], strict=True)]
@@ -40,8 +45,7 @@ def test_a_faint_unit_does_not_stop_the_walk(faintness):
         return np.maximum(np.stack([function([(W, a)])(X) for a in A.T], axis=1), 0) @ w
 
     _, found_A, found_w = reference.learn_transformer(oracle_of(transformer, 2), max_units=2, rng=0)
-    z = np.random.default_rng(0).normal(size=(100, 2))
-    miss = np.maximum(z @ found_A, 0) @ found_w - np.maximum(z @ A, 0) @ w
+    miss = outputs(found_A, found_w) - outputs(A, w)
     assert abs(miss).max() < 1e-8  # half of the digits, as the learner checks for itself
 
 
@@ -58,8 +62,7 @@ def test_units_whose_jumps_add_up_to_zero_are_found(learner, seed):
     A, w = np.array([[1, -1, 1], [-0.3, 0, 0.3]]), np.array([1.0, -2, 1])
     oracle = oracle_of(Transformer(W[None], A[None], w).answer, 2)
     _, found_A, found_w = learner.learn_transformer(oracle, max_units=3, rng=seed)
-    z = np.random.default_rng(0).normal(size=(100, 2))
-    miss = np.maximum(z @ found_A, 0) @ found_w - np.maximum(z @ A, 0) @ w
+    miss = outputs(found_A, found_w) - outputs(A, w)
     assert abs(miss).max() < 1e-7  # half of the digits; without the three units it is over 0.1
 
 

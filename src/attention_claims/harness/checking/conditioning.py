@@ -131,7 +131,8 @@ def _cancel_nearby(lines: Array, jumps: Array) -> bool:
     """Whether a kink and its nearest neighbours add up to 0, so that they show only in a wedge."""
     for cosines in lines @ lines.T:
         nearest = np.argsort(-abs(cosines))[: np.count_nonzero(abs(cosines) > math.cos(0.3))]
-        sums = np.cumsum((lines.T * np.sign(cosines) * jumps).T[nearest], axis=0)
+        aligned = (np.sign(cosines) * jumps)[:, None] * lines  # all point the way of this kink
+        sums = np.cumsum(aligned[nearest], axis=0)
         if np.linalg.norm(sums[1:], axis=1).min(initial=1) < 1e-7:  # a walk takes this for 0
             return True
     return False
